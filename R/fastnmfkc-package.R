@@ -1,0 +1,29 @@
+#' @description
+#' Non-negative matrix factorization with covariates. The methods are Kenichi Satoh's, published in
+#' the package \pkg{nmfkc}; this is an independent implementation that keeps its interface. Start at
+#' [nmfkc.signed()]. Load only one of the two packages in an R session: they share class names.
+#'
+#' @section Options:
+#' \describe{
+#' \item{`fastnmfkc.solver`}{The default `solver`: `"als"`, or `"mu"` to reproduce \pkg{nmfkc}.}
+#' \item{`mc.cores`}{The default number of threads, 2. Results do not depend on it. A forked process,
+#'   as under [parallel::mclapply()], uses one.}
+#' \item{`fastnmfkc.max.bytes`}{The size limit, 8e9. A request that would need more memory is refused
+#'   at once.}
+#' \item{`fastnmfkc.blas`}{`TRUE` sends large products to R's BLAS instead of the package's own
+#'   kernels. It pays with a tuned BLAS on hardware that they do not target, such as Apple silicon or
+#'   AVX-512. That BLAS then sets its own number of threads.}
+#' \item{`fastnmfkc.portable`}{`TRUE` uses the portable kernels even where AVX2 is available. The two
+#'   agree up to rounding.}
+#' }
+#'
+#' @section Conditions:
+#' Errors have class `fastnmfkc_error` and a subclass `fastnmfkc_error_` followed by `argument`,
+#' `data`, `size` or `numeric`. Warnings have class `fastnmfkc_warning` and a subclass
+#' `fastnmfkc_warning_` followed by `maxit`, `rank` or `unobserved`.
+#'
+#' @section Limits:
+#' The largest magnitude in each input must lie between 1e-50 and 1e50, or be 0.
+#' @useDynLib fastnmfkc, .registration = TRUE
+#' @keywords internal
+"_PACKAGE"

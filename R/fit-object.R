@@ -1,0 +1,81 @@
+# The parts of a fit object that do not depend on the model.
+
+# Saved objects carry this, so that a later release knows what it is reading.
+format_version <- 1L
+
+# The call without the data that do.call() puts in place of expressions.
+slim_call <- function(call, name) {
+  call <- drop_values(call)
+  if (!is.language(call[[1]]) || identical(call[[1]], quote(`<function>`))) call[[1]] <- as.name(name)
+  call
+}
+
+drop_values <- function(x) {
+  if (is.call(x)) {
+    parts <- as.list(x)
+    as.call(if (identical(parts[[1]], quote(`function`))) parts[1:3] else lapply(parts, drop_values))
+  } else if (is.name(x) || is.null(x) || (is.atomic(x) && is.null(dim(x)) && length(x) <= 10)) {
+    x
+  } else {
+    as.name(paste0("<", class(x)[1], ">"))
+  }
+}
+
+# Bases are ordered by where their mass lies among the rows, unless the user chose their order.
+basis_order <- function(X, options) {
+  chosen <- options$X.restriction == "fixed" || !identical(options$X.anchor %||% "spa", "spa")
+  if (chosen) seq_len(ncol(X)) else order(crossprod(X, seq_len(nrow(X)) / nrow(X)))
+}
+
+# The fields that describe the iteration of one result from C.
+convergence_fields <- function(run, options) {
+  list(
+    iter = length(run$trace),
+    maxit = options$maxit,
+    epsilon = options$epsilon,
+    epsilon.iter = run$last.change,
+    objfunc.increases = sum(diff(run$trace) > 0),
+    converged = run$converged
+  )
+}
+
+check_outcome <- function(run, options) {
+  if (!all(is.finite(c(run$loss, run$X, run$C)))) {
+    abort("numeric", "The fit overflowed. Rescale the data, or lower the penalties.")
+  }
+  if (!run$converged && length(run$trace) == options$maxit) {
+    warn(
+      "maxit", "The fit did not converge in {.arg maxit} = {options$maxit} iteration{?s}.",
+      "Raise {.arg maxit} or {.arg epsilon}."
+    )
+  }
+}
+
+warn_high_rank <- function(rank, rows) {
+  if (rank > rows) {
+    warn("rank", "{.arg rank} = {rank} exceeds the {rows} row{?s} of {.arg Y}; the extra bases add nothing.")
+  }
+}
+
+# One row per start. `objfunc` is the winner's loss from the residuals, which the others follow.
+restart_table <- function(runs, seeds, objfunc, options) {
+  losses <- vapply(runs, `[[`, 0, "loss")
+  fields <- lapply(runs, convergence_fields, options)
+  kept <- c("iter", "converged", "epsilon.iter", "objfunc.increases")
+  columns <- lapply(stats::setNames(nm = kept), function(name) unlist(lapply(fields, `[[`, name)))
+  list2DF(c(list(seed = seeds, objfunc = losses - min(losses, na.rm = TRUE) + objfunc), columns))
+}
+
+# A progress bar for the function running in `env`; cli shows it only once a run proves long.
+progress_reporter <- function(name, total, env = parent.frame()) {
+  if (total > 1) {
+    force(env)
+    bar <- NULL
+    started <- elapsed()
+    function(done) {
+      if (elapsed() - started < 0.5) return()
+      bar <<- bar %||% cli::cli_progress_bar(name, total = total, auto_terminate = FALSE, .envir = env)
+      cli::cli_progress_update(id = bar, set = done, .envir = env)
+    }
+  }
+}

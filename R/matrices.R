@@ -1,0 +1,134 @@
+# Users' tables as double matrices. A vector is one row.
+as_double_matrix <- function(x, arg) {
+  if (is.data.frame(x)) {
+    x <- data_frame_matrix(x, arg)
+  } else if (isS4(x) && inherits(x, "Matrix")) {
+    check_size(prod(dim(x)), paste0("A dense copy of `", arg, "`"), "Use fewer rows or columns.")
+    x <- as.matrix(x)
+  }
+  check_numeric_array(x, arg)
+  if (is.matrix(x) && is.double(x) && !is.object(x)) {
+    return(x)
+  }
+  if (is.matrix(x)) {
+    with_names(matrix(as.double(x), nrow(x), ncol(x)), rownames(x), colnames(x))
+  } else {
+    with_names(matrix(as.double(x), 1), NULL, names(x))
+  }
+}
+
+holds_numbers <- function(x) is.numeric(x) || is.logical(x)
+
+check_numeric_array <- function(x, arg) {
+  if (!holds_numbers(x) || length(dim(x)) > 2) {
+    abort(
+      "data", "{.arg {arg}} must be a numeric matrix, not {describe(x)}.",
+      if (is.matrix(x)) "Its values are of type {typeof(x)}.",
+      if (is.factor(x) || is.character(x)) "{.fn nmfkc.class} turns labels into a 0/1 matrix."
+    )
+  }
+}
+
+data_frame_matrix <- function(x, arg) {
+  text <- names(x)[!vapply(x, holds_numbers, NA)]
+  if (length(text) > 0) {
+    abort("data", "{.arg {arg}} must be numeric, but {cli::qty(text)}column{?s} {.val {text}} {?is/are} not.")
+  }
+  x <- as.data.frame(x)
+  classed <- vapply(x, function(column) is.object(column) && is.null(dim(column)), NA)
+  x[classed] <- lapply(x[classed], as.double)
+  as.matrix(x)
+}
+
+matrix_names <- function(rows, columns) {
+  if (!is.null(rows) || !is.null(columns)) list(rows, columns)
+}
+
+with_names <- function(x, rows, columns) `dimnames<-`(x, matrix_names(rows, columns))
+
+# The least and greatest value, leaving out NA, and whether all are finite; in one pass.
+scan_values <- function(x) {
+  found <- .Call(ffi_range, list(x = x), runtime(1L))
+  list(least = found[1], greatest = found[2], finite = found[3] == 1)
+}
+
+stop_at_cell <- function(x, bad, arg, problem) {
+  at <- arrayInd(which.max(bad), dim(x))
+  row <- rownames(x)[at[1]]
+  abort(
+    "data", "{.arg {arg}} has {problem} at row {at[1]}{if (is.null(row)) '' else sprintf(' (%s)', row)},",
+    "column {at[2]}{if (sum(bad) > 1) sprintf(', and %.0f more', sum(bad) - 1) else ''}."
+  )
+}
+
+# Refuses what no fit can use. Returns the scan; once this passes, `finite` means no NA.
+check_values <- function(x, arg, allow.na = FALSE, non.negative = FALSE, scan = scan_values(x)) {
+  if (length(x) == 0) abort("data", "{.arg {arg}} is empty: it is {describe(x)}.")
+  if (scan$greatest == Inf || scan$least == -Inf) {
+    stop_at_cell(x, is.infinite(x), arg, "an infinite value")
+  }
+  if (!scan$finite && !allow.na) stop_at_cell(x, is.na(x), arg, "a missing value (NA)")
+  if (non.negative && scan$least < 0) stop_at_cell(x, !is.na(x) & x < 0, arg, "a negative value")
+  size <- max(scan$greatest, -scan$least, 0)
+  if (size > 1e50 || (size > 0 && size < 1e-50)) {
+    abort(
+      "data", "The largest value of {.arg {arg}} has magnitude {format(size, digits = 3)}. Rescale it",
+      "to between 1e-50 and 1e50, where its sums of squares can be computed."
+    )
+  }
+  invisible(scan)
+}
+
+check_shape <- function(x, arg, rows, columns, meaning) {
+  if (nrow(x) != rows || ncol(x) != columns) {
+    abort(
+      "data", "{.arg {arg}} must be {rows} x {columns} ({meaning}), not {nrow(x)} x {ncol(x)}.",
+      if (nrow(x) == columns && ncol(x) == rows) "{.code t({arg})} would fit."
+    )
+  }
+}
+
+# The same names in another order mean that the user's tables are not aligned.
+check_same_order <- function(names, reference, arg, reference.arg, side) {
+  if (!is.null(names) && !identical(names, reference) && setequal(names, reference)) {
+    abort(
+      "data", "{.arg {arg}} and {.arg {reference.arg}} have the same {side} names in a different",
+      "order. Reorder one of them to match the other."
+    )
+  }
+}
+
+# New samples for a model with `count` inputs, named `inputs`: rows are matched by name if both
+# sides have names. A vector is one sample, or, if there is one input, one value per sample.
+as_new_samples <- function(x, arg, count, inputs) {
+  is_vector <- length(dim(x)) < 2
+  x <- as_double_matrix(x, arg)
+  if (is_vector && count > 1) x <- t(x)
+  given <- rownames(x)
+  if (!is.null(given) && !is.null(inputs) && !identical(given, inputs)) {
+    x <- match_rows(x, arg, inputs)
+  }
+  if (nrow(x) != count) {
+    abort(
+      "data", "{.arg {arg}} must have {count} row{?s}, with samples in columns, not {nrow(x)}.",
+      if (ncol(x) == count) "{.code t({arg})} would fit."
+    )
+  }
+  x
+}
+
+# Blank and repeated names, as rbind(1, A) gives, match in their order of appearance.
+match_rows <- function(x, arg, inputs) {
+  rows <- match(make.unique(inputs), make.unique(rownames(x)))
+  if (anyNA(rows)) {
+    abort(
+      "data", "{.arg {arg}} lacks the {cli::qty(sum(is.na(rows)))}row{?s} {.val {inputs[is.na(rows)]}}.",
+      if (all(inputs %in% colnames(x))) "Samples go in columns: {.code t({arg})} would fit."
+    )
+  }
+  if (sum(rownames(x) %in% inputs) > length(inputs)) {
+    repeated <- intersect(rownames(x)[-rows], inputs)
+    abort("data", "{.arg {arg}} has too many rows named {.val {repeated}}.")
+  }
+  x[rows, , drop = FALSE]
+}

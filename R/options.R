@@ -1,0 +1,92 @@
+# In the order of the enums in src/model/settings.h.
+solvers <- c("als", "mu")
+restrictions <- c("colSums", "colSqSums", "totalSum", "none", "fixed")
+
+start_methods <- c("spectral", "kmeans", "kmeansar", "kmeans++", "kmeanspp", "nndsvd", "runif", "spa")
+
+# The options of a fitter: the arguments in its signature that are not the data or the rank.
+option_names <- function(fitter) {
+  setdiff(names(formals(fitter)), c("Y", "A", "rank", "Q", "..."))
+}
+
+# The options that the `call` running in `env` names.
+given_options <- function(fitter, call, env) mget(intersect(names(call), option_names(fitter)), env)
+
+# Checks the `given` options and fills in the rest from the fitter's signature. `known` holds the
+# caller's other arguments, to suggest for a misspelt name.
+complete_options <- function(given, fitter, known = NULL) {
+  defaults <- formals(fitter)[option_names(fitter)]
+  unknown <- !(names(given) %||% character(length(given))) %in% names(defaults)
+  check_unused(sum(unknown), names(given)[unknown], c(names(defaults), known))
+  options <- lapply(defaults, eval, topenv())
+  options[names(given)] <- given
+  for (name in intersect(names(options), names(option_checks))) {
+    if (!is.null(options[[name]]) || !is.null(defaults[[name]])) {
+      options[[name]] <- option_checks[[name]](options[[name]], name)
+    }
+  }
+  settle_solver(options, "solver" %in% names(given))
+}
+
+check_ridge <- function(x, arg) {
+  if (identical(x, "auto")) {
+    return(x)
+  }
+  if (!is.numeric(x)) stop_argument(x, arg, "\"auto\" or one non-negative number")
+  check_number(x, arg)
+}
+
+check_power <- function(x, arg) {
+  if (!is_number(x) || x <= 0 || x > 1) stop_argument(x, arg, "one number in (0, 1]")
+  as.double(x)
+}
+
+check_start_matrix <- function(x, arg, non.negative = FALSE) {
+  x <- as_double_matrix(x, arg)
+  check_values(x, arg, non.negative = non.negative)
+  x
+}
+
+check_basis_start <- function(x, arg) {
+  if (is.character(x)) check_choice(x, arg, start_methods) else check_start_matrix(x, arg, TRUE)
+}
+
+option_checks <- list(
+  epsilon = check_number, maxit = check_count, verbose = check_flag, seed = check_seed,
+  prefix = check_string, cores = check_count, nstart = check_count, nstart.signed = check_count,
+  X.L2.ortho = check_number, X.L2.smooth = check_number, C.L1 = check_number, C.L2 = check_number,
+  warm.start = check_flag, ridge = check_ridge, update.power = check_power,
+  X.init = check_basis_start, C.init = check_start_matrix,
+  solver = function(x, arg) check_choice(x, arg, solvers),
+  X.restriction = function(x, arg) check_choice(x, arg, restrictions)
+)
+
+# The defaults that depend on the solver.
+settle_solver <- function(options, explicit) {
+  if (!is.null(options$update.power)) {
+    if (explicit && options$solver != "mu") {
+      abort("argument", "{.arg update.power} belongs to {.code solver = \"mu\"}; drop one of the two.")
+    }
+    options$solver <- "mu"
+  }
+  multiplicative <- options$solver == "mu"
+  options$X.init <- options$X.init %||% if (multiplicative) "kmeans" else "spectral"
+  if (multiplicative && identical(options$X.init, "spectral")) {
+    abort("argument", "{.code X.init = \"spectral\"} needs {.code solver = \"als\"}.")
+  }
+  if (identical(options$ridge, "auto") && (multiplicative || options$C.L1 + options$C.L2 > 0)) {
+    options$ridge <- 0
+  }
+  options
+}
+
+# The Settings of src/model/settings.h.
+core_settings <- function(options, covariates) {
+  c(options[c("X.L2.ortho", "X.L2.smooth", "C.L1", "C.L2", "epsilon", "maxit")], list(
+    solver = match(options$solver, solvers) - 1L,
+    restriction = match(options$X.restriction, restrictions) - 1L,
+    ridge = if (identical(options$ridge, "auto")) -1 else options$ridge,
+    update.power = options$update.power %||% 1,
+    covariates = covariates
+  ))
+}

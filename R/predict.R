@@ -1,0 +1,84 @@
+#' Predict from a signed fit
+#'
+#' @param object A fit from [nmfkc.signed()].
+#' @param newA New covariates: D x M, in any form that `A` may take. If both it and the fit have
+#'   covariate names, rows are matched by name. A vector is one sample, or with D = 1 one value per
+#'   sample. Without `newA` and `newdata`, the fitted samples are used.
+#' @param type `"response"` for \eqn{XCA}, `"prob"` for class probabilities, or `"class"` for the row
+#'   with the first largest response.
+#' @param ... Must be empty.
+#' @param newdata Raw inputs, p x M, for a fit that stores `pars`; their features are rebuilt.
+#' @param prob.method `"simplex"` for the nearest point that is non-negative and sums to 1, or
+#'   `"clip"` for the shares of the positive responses (the former, if none is positive).
+#' @param cores A whole number of threads.
+#' @return A P x M matrix, or for `"class"` a character vector of M row names (row numbers, if `Y` had
+#'   no names). A sample with an NA input gets NA.
+#' @examples
+#' U <- t(scale(iris[1:4]))
+#' features <- nmfkc.signed.rff(U, D = 50, seed = 1)
+#' fit <- nmfkc.signed(nmfkc.class(iris$Species), features$Z, rank = 3, pars = features$pars)
+#' predict(fit, newdata = U[, c(1, 51, 101)], type = "prob")
+#' table(predict(fit, type = "class"), iris$Species)
+#' @export
+predict.nmfkc.signed <- function(object, newA = NULL, type = c("response", "prob", "class"), ...,
+                                 newdata = NULL, prob.method = c("simplex", "clip"),
+                                 cores = getOption("mc.cores", 2L)) {
+  check_dots_empty()
+  type <- check_choice(type, "type", c("response", "prob", "class"))
+  prob.method <- check_choice(prob.method, "prob.method", c("simplex", "clip"))
+  check_fit(object)
+  source <- prediction_source(object, newA, newdata)
+  predict_from(object, source, if (type == "prob") prob.method else type, cores)
+}
+
+# In the order of PredictionType in src/model/predict.h.
+prediction_types <- c("response", "simplex", "clip", "class")
+
+is_double_matrix <- function(x) is.matrix(x) && is.double(x)
+
+# C relies on these shapes, and users do edit fits.
+check_fit <- function(object) {
+  factors <- list(object[["X"]], object[["C"]], object[["B"]] %||% object[["C"]])
+  if (!all(vapply(factors, is_double_matrix, NA)) || any(lengths(factors) == 0) ||
+    ncol(object$X) != nrow(object$C) || ncol(object$X) != nrow(factors[[3]])) {
+    abort("argument", "{.arg object} is not a whole fit: its {.field X}, {.field C} and {.field B} do not match.")
+  }
+}
+
+# The `inputs` to predict from, with the `C` and feature `map` that turn them into scores.
+prediction_source <- function(object, newA, newdata) {
+  if (!is.null(newA) && !is.null(newdata)) abort("argument", "Give {.arg newA} or {.arg newdata}, not both.")
+  if (!is.null(newA)) {
+    inputs <- as_new_samples(newA, "newA", ncol(object$C), colnames(object$C))
+    return(list(inputs = inputs, C = object$C, arg = "newA"))
+  }
+  if (is.null(newdata)) {
+    return(fitted_source(object))
+  }
+  if (is.null(object$pars)) {
+    abort("argument", "{.arg newdata} needs a fit that stores {.arg pars}; give covariates as {.arg newA}.")
+  }
+  map <- check_feature_map(object$pars, ncol(object$C))
+  list(inputs = map_inputs(newdata, "newdata", map), C = object$C, map = map, arg = "newdata")
+}
+
+fitted_source <- function(object) list(inputs = object$B, C = diag(1, nrow(object$B)), arg = "B")
+
+predict_from <- function(object, source, type, cores) {
+  X <- object$X
+  rows <- setdiff(seq_len(nrow(X)), object$unobserved.rows)
+  count <- ncol(source$inputs)
+  if (type != "class") check_size(as.double(nrow(X)) * count, "The prediction", "Predict fewer samples at once.")
+  result <- .Call(ffi_predict, c(source, list(
+    X = X[rows, , drop = FALSE], type = match(type, prediction_types) - 1L
+  )), runtime(cores))
+  if (!result$complete) check_values(source$inputs, source$arg, allow.na = TRUE)
+  if (type == "class") {
+    return((rownames(X) %||% as.character(seq_len(nrow(X))))[rows][result$values])
+  }
+  if (length(rows) < nrow(X)) {
+    result$values <- result$values[match(seq_len(nrow(X)), rows), , drop = FALSE]
+  }
+  dimnames(result$values) <- matrix_names(rownames(X), colnames(source$inputs))
+  result$values
+}

@@ -1,0 +1,118 @@
+# The data of a fit, as C takes it: `Y` with its masked cells set to 0, `A`, and at most one of
+# `W` (P x N) and `column.weights` (N). `signed` says whether Y has a negative value.
+as_samples <- function(Y, A, weights) {
+  Y <- as_double_matrix(Y, "Y")
+  A <- as_double_matrix(A, "A")
+  check_same_samples(Y, A, "A")
+  check_values(A, "A")
+  samples <- mask_responses(Y, as_weights(weights, Y))
+  samples$A <- A
+  samples
+}
+
+check_same_samples <- function(Y, A, arg) {
+  if (ncol(Y) != ncol(A)) {
+    fix <- c("t(Y)", paste0("t(", arg, ")"))
+    fits <- c(nrow(Y) == ncol(A), ncol(Y) == nrow(A))
+    if (nrow(Y) == nrow(A) && (!any(fits) || nrow(Y) > max(ncol(Y), ncol(A)))) fits <- c(TRUE, TRUE)
+    abort(
+      "data", "{.arg Y} has {ncol(Y)} column{?s} but {.arg {arg}} has {ncol(A)}; both must hold one",
+      "column per sample.", if (any(fits)) "{.code {fix[fits]}} would fit."
+    )
+  }
+  check_same_order(colnames(A), colnames(Y), arg, "Y", "column")
+}
+
+# NULL, one weight per column, or a matrix like Y. NA is weight 0.
+as_weights <- function(weights, Y) {
+  if (is.null(weights)) {
+    return(NULL)
+  }
+  W <- as_double_matrix(weights, "Y.weights")
+  if (!check_values(W, "Y.weights", allow.na = TRUE, non.negative = TRUE)$finite) W[is.na(W)] <- 0
+  by_column <- nrow(W) == 1 && ncol(W) %in% c(1, ncol(Y))
+  if (!by_column) {
+    check_shape(W, "Y.weights", nrow(Y), ncol(Y), "or hold one weight per column, or be one number")
+    check_same_order(rownames(W), rownames(Y), "Y.weights", "Y", "row")
+  }
+  check_same_order(colnames(W), colnames(Y), "Y.weights", "Y", "column")
+  if (all(W == 1)) NULL else if (by_column) rep_len(W, ncol(Y)) else W
+}
+
+mask_responses <- function(Y, weights) {
+  if (is.matrix(weights)) {
+    Y[weights == 0] <- 0
+  } else if (any(weights == 0)) {
+    Y[, weights == 0] <- 0
+  }
+  scan <- check_values(Y, "Y", allow.na = TRUE)
+  if (!scan$finite) {
+    missing <- which(is.na(Y))
+    weights <- cell_weights(weights, Y)
+    weights[missing] <- 0
+    Y[missing] <- 0
+  }
+  if (!is.null(weights) && max(weights) == 0) {
+    abort("data", "Nothing in {.arg Y} is observed: every cell is NA or has weight 0.")
+  }
+  samples <- list(Y = Y, signed = scan$least < 0)
+  samples[[if (is.matrix(weights)) "W" else "column.weights"]] <- weights
+  samples
+}
+
+cell_weights <- function(weights, Y) {
+  if (is.matrix(weights)) weights else matrix(weights %||% 1, nrow(Y), ncol(Y), byrow = TRUE)
+}
+
+sample_weights <- function(samples) samples[["W"]] %||% samples$column.weights
+
+observed_columns <- function(samples) {
+  weights <- sample_weights(samples) %||% rep(1, ncol(samples$Y))
+  (if (is.matrix(weights)) colSums(weights) else weights) > 0
+}
+
+unobserved_rows <- function(samples) {
+  rows <- if (is.null(samples[["W"]])) integer() else unname(which(rowSums(samples$W) == 0))
+  if (length(rows) > 0) {
+    warn(
+      "unobserved", "{.arg Y} has no observed value in {cli::qty(length(rows))}row{?s}",
+      "{.val {rownames(samples$Y)[rows] %||% rows}}; the fitted values there are NA."
+    )
+  }
+  rows
+}
+
+# With more covariates than samples, "als" works in an orthonormal basis of their span. That keeps
+# the fit, the ridge and C.L2 as they are, at a cost linear in D. Constant rows stay apart, because
+# the ridge spares them. Returns the new `A` and the maps of C `into` that basis and `back`.
+reduce_covariates <- function(samples, options) {
+  A <- samples$A
+  N <- ncol(A)
+  unchanged <- list(A = A, into = identity, back = identity)
+  if (nrow(A) <= N + 1 || options$solver != "als" || options$C.L1 > 0) {
+    return(unchanged)
+  }
+  seen <- A[, observed_columns(samples), drop = FALSE]
+  constant <- seen[, 1] != 0 & rowSums(seen != seen[, 1]) == 0
+  # Several constant rows are multiples of one, whose direction joins the basis.
+  level <- sqrt(sum(seen[constant, 1]^2))
+  direction <- seen[constant, 1] / level
+  if (sum(!constant) <= N) {
+    return(unchanged)
+  }
+  decomposed <- qr(A[!constant, , drop = FALSE], LAPACK = TRUE)
+  list(
+    A = rbind(qr.R(decomposed)[, order(decomposed$pivot), drop = FALSE], if (level > 0) level),
+    into = function(C) {
+      rotated <- qr.qty(decomposed, t(C[, !constant, drop = FALSE]))[seq_len(N), , drop = FALSE]
+      cbind(t(rotated), if (level > 0) C[, constant, drop = FALSE] %*% direction)
+    },
+    back = function(C) {
+      padded <- rbind(t(C[, seq_len(N), drop = FALSE]), matrix(0, sum(!constant) - N, nrow(C)))
+      whole <- matrix(0, nrow(C), nrow(A))
+      whole[, !constant] <- t(qr.qy(decomposed, padded))
+      if (level > 0) whole[, constant] <- outer(C[, N + 1], direction)
+      whole
+    }
+  )
+}

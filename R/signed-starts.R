@@ -1,0 +1,104 @@
+# The Start of src/model/fit.h for each whole fit of the signed model.
+signed_starts <- function(samples, rank, options) {
+  weighted <- !is.null(sample_weights(samples))
+  if (weighted && (options$update.power %||% 1) != 1) {
+    abort("argument", "{.arg update.power} applies only to fits without {.arg Y.weights} or NA in {.arg Y}.")
+  }
+  anchors <- find_anchors(options$X.anchor, samples$Y, rank, nrow(samples$A))
+  common <- list(
+    C = given_coefficients(options$C.init, samples$A, rank),
+    anchors = if (!is.null(anchors)) anchors - 1L,
+    weighted = weighted
+  )
+  draw <- if (options$solver == "mu") multiplicative_start else alternating_start
+  lapply(seq_len(start_count(options)), function(k) {
+    utils::modifyList(common, draw(samples, rank, options, anchors, k))
+  })
+}
+
+start_count <- function(options) {
+  max(options$nstart.signed, if (options$solver == "als") options$nstart)
+}
+
+start_seed <- function(options, k) options$seed + k - 1
+
+alternating_start <- function(samples, rank, options, anchors, k) {
+  if (k > 1 && options$X.restriction != "fixed") {
+    # Whatever the first start was, the others are random; the power sets their bases far apart.
+    X <- with_seed(start_seed(options, k), uniform_basis(samples$Y, rank)^4)
+    list(X = X, C = NULL, alone = TRUE)
+  } else if (is.null(anchors) && !identical(options$X.init, "spectral")) {
+    list(X = with_seed(start_seed(options, k), cold_basis(samples$Y, rank, options, NULL)))
+  } else {
+    list()
+  }
+}
+
+multiplicative_start <- function(samples, rank, options, anchors, k) {
+  seed <- start_seed(options, k)
+  cold <- !options$warm.start || samples$signed || !is.null(sample_weights(samples)) ||
+    !is.null(options$C.init) || is.matrix(options$X.init)
+  if (!cold) {
+    return(list(X = warm_basis(samples$Y, rank, options, anchors, seed)))
+  }
+  start <- list(X = with_seed(seed, cold_basis(samples$Y, rank, options, anchors)))
+  if (is.null(options$C.init)) {
+    draw <- function(size) matrix(size * abs(stats::rnorm(rank * nrow(samples$A))), rank)
+    start[c("Cp", "Cn")] <- with_seed(seed + 1, list(draw(0.1), draw(0.01)))
+  }
+  start
+}
+
+cold_basis <- function(Y, rank, options, anchors) {
+  X <- if (!is.null(anchors)) {
+    draw_anchored_basis(Y, anchors)
+  } else if (is.matrix(options$X.init)) {
+    given_basis(options$X.init, Y, rank)
+  } else {
+    pmax(draw_basis(Y, rank, options$X.init, list(nstart = 10, iter.max = 100)), 0)
+  }
+  # The updates of "mu" cannot leave an empty column; "als" fills one itself, in any units.
+  empty <- options$solver == "mu" & colSums(X) < 1e-10
+  X[, empty] <- stats::runif(nrow(X) * sum(empty), 0, 0.1)
+  X
+}
+
+# The start of the non-negative fit that a warm start makes.
+warm_basis <- function(Y, rank, options, anchors, seed) {
+  if (nrow(Y) == 1) {
+    return(matrix(1, 1, rank))
+  }
+  if (!is.null(anchors)) {
+    return(with_seed(seed, draw_anchored_basis(Y, anchors)))
+  }
+  draw <- function(Y) {
+    if (options$X.init == "runif" && options$nstart > 1) {
+      return(best_uniform_basis(Y, rank, options$nstart))
+    }
+    draw_basis(Y, rank, options$X.init, list(nstart = options$nstart, iter.max = options$maxit))
+  }
+  X <- with_seed(seed, draw(Y))
+  if (all(colSums(X) > 0) || max(Y) == 0 || !options$X.restriction %in% c("colSums", "colSqSums")) {
+    return(X)
+  }
+  with_seed(seed, {
+    X <- draw(Y[, colSums(Y) > 0, drop = FALSE])
+    fill_zeros(X, Y, where = rep(colSums(X) == 0, each = nrow(X)))
+  })
+}
+
+# The best of several uniform starts after ten plain multiplicative rounds each.
+best_uniform_basis <- function(Y, rank, tries) {
+  best <- list(error = Inf)
+  for (try in seq_len(tries)) {
+    X <- uniform_basis(Y, rank)
+    B <- matrix(stats::runif(rank * ncol(Y)), rank)
+    for (round in 1:10) {
+      B <- B * crossprod(X, Y) / (crossprod(X) %*% B + 1e-10)
+      X <- X * tcrossprod(Y, B) / (X %*% tcrossprod(B) + 1e-10)
+    }
+    error <- sum((Y - X %*% B)^2)
+    if (error < best$error) best <- list(X = X, error = error)
+  }
+  best$X
+}

@@ -1,0 +1,213 @@
+#' Fit the signed model
+#'
+#' Fits \eqn{Y \approx XCA}{Y ~ XCA}, where the covariates \eqn{A} are known, the basis \eqn{X} is
+#' non-negative, and the coefficients \eqn{C}, like \eqn{Y} and \eqn{A}, have any sign. Samples are
+#' columns. With a one-hot \eqn{Y} ([nmfkc.class()]) and random features ([nmfkc.signed.rff()]) this
+#' is a classifier.
+#'
+#' @section Objective:
+#' The loss is the weighted sum of squared residuals, \eqn{\sum W (Y - XCA)^2}{sum(W * (Y - XCA)^2)}.
+#' The objective adds the ridge and the penalties, evaluated at the normalised \eqn{X}. The bases are
+#' in general not unique: the fitted values are what the data determine.
+#'
+#' @section Solvers:
+#' `"als"` alternates exact updates of \eqn{C} and of the columns of \eqn{X}; its objective never
+#' rises. It stops when, on two steps running, the gain is below `epsilon` times the smaller of the
+#' residual and the explained sum of squares; near the bound, times the distance to the bound if that
+#' is smaller still. A start is not a constraint: zeros and signs in it may move, and if it ends
+#' clearly worse than the spectral starts do, their fit is returned. Dependent covariates get the
+#' coefficients of least norm.
+#'
+#' For a signed \eqn{Y} the optimum may not exist: bases merge while their coefficients grow and
+#' cancel. When the summed size of the components, \eqn{\sum_q |x_q|^2 |c_q A|^2}{sum(|x_q|^2 |c_q A|^2)},
+#' passes 1000 times the sum of squares of \eqn{Y}, the run starts over with `guard` times that size
+#' added to the objective, which keeps \eqn{C} bounded. `summary()` then says so.
+#'
+#' `"mu"` runs the published multiplicative updates, and without weights gives the numbers of the
+#' package \pkg{nmfkc}. It stops when the objective changes by less than `epsilon` of itself, which is
+#' often far from the optimum. Zeros in its start stay zero. With weights or NA, each step is damped
+#' until the objective does not rise.
+#'
+#' @section Ridge:
+#' An exact fit on many covariates overfits. `ridge` = \eqn{\lambda}{lambda} adds
+#' \eqn{\lambda |XC|^2}{lambda |XC|^2}, sparing the coefficients of a constant row of `A`. `"auto"` is 0
+#' for an ordinary regression (at most 30 covariates and more samples than covariates), under `"mu"`,
+#' and with `C.L1` or `C.L2`. Otherwise it is the value with the least leave-one-out error on the
+#' leading `rank` response directions, if that is more than 5% below the error without a ridge. For
+#' many samples the error is estimated from a fixed subsample that favours high leverage; masked cells
+#' are filled with row means for this choice.
+#'
+#' @param Y Responses: a P x N numeric or logical matrix, data frame, table or \pkg{Matrix} object. A
+#'   vector is one row. NA cells get weight 0.
+#' @param A Covariates: D x N, in the same forms, without NA. No intercept is added; use
+#'   `rbind(1, A)`.
+#' @param rank,Q The number of bases Q, a whole number. `Q` is an alias; `rank` wins.
+#' @param epsilon A non-negative number: the tolerance of the stopping rule.
+#' @param maxit A whole number: the most iterations of one run. Reaching it warns.
+#' @param verbose `TRUE` to report the model's dimensions in a message.
+#' @param ... Must be empty: the options below are named in full.
+#' @param solver `"als"` or `"mu"`.
+#' @param ridge `"auto"` or a non-negative number.
+#' @param Y.weights Non-negative weights: a P x N matrix (logical allowed), a vector with one per
+#'   column, or one number. NA is 0.
+#' @param X.restriction A string: how X is scaled. `"colSums"`, columns sum to 1; `"colSqSums"`,
+#'   columns have length 1; `"totalSum"`, all entries sum to 1; `"none"`; or `"fixed"`, X stays at
+#'   its start.
+#' @param X.init The start of X: a non-negative P x Q matrix, or one of `"spectral"` (the default of
+#'   `"als"`, and only for it), `"kmeans"` (the default of `"mu"`), `"kmeansar"`, `"kmeans++"`,
+#'   `"nndsvd"`, `"runif"` and `"spa"` (needs a non-negative `Y`).
+#' @param X.anchor Q row indices or names, or `"spa"` to find them: anchor row q loads on basis q
+#'   alone. The rows must be linearly independent, and Q at most D. Replaces `X.init`.
+#' @param C.init The start of C: a Q x D matrix.
+#' @param X.L2.ortho A non-negative number, times half the sum of the squared off-diagonal entries of
+#'   \eqn{X'X}.
+#' @param X.L2.smooth A non-negative number, times half the sum of the squared differences of
+#'   adjacent rows of X.
+#' @param C.L1,C.L2 Non-negative numbers, times the sum of the absolute and of the squared entries
+#'   of C.
+#' @param nstart.signed A whole number of whole fits, with seeds `seed`, `seed + 1` and so on. The
+#'   least `objfunc` wins. Under `"als"`, all but the first start at random.
+#' @param nstart A whole number. Under `"als"`, the same as `nstart.signed`; under `"mu"`, the number
+#'   of tries for the start of X in the warm start.
+#' @param warm.start `TRUE` for `"mu"` to start from a non-negative fit on the two signs of `A`, if
+#'   `Y` is non-negative and there are no weights and no start matrices. Moot under `"als"`.
+#' @param update.power A number in (0, 1]: the exponent of the multiplicative ratios, for fits
+#'   without weights. Giving it selects `"mu"`.
+#' @param seed A whole number for the random starts. The caller's random state is left as it was.
+#' @param prefix A string: the bases are named `prefix` and their number.
+#' @param pars The `pars` list of [nmfkc.signed.rff()] that made `A`, so that
+#'   [predict()][predict.nmfkc.signed] can take raw inputs.
+#' @param cores A whole number of threads. The result does not depend on it.
+#'
+#' @return A list of class `c("nmfkc.signed", "nmfkc", "nmf")`. It holds no copy of the data.
+#' \item{X, C, Cp, Cn}{The basis (P x Q) and the coefficients (Q x D), with `C = Cp - Cn`. Bases are
+#'   ordered by where their mass lies among the rows, except under `"fixed"` or given anchor rows.}
+#' \item{B, XB}{The scores CA, and the fitted values; `XB` is `NULL` beyond 1e7 cells, where
+#'   [fitted()][fitted.nmf] computes it.}
+#' \item{objfunc, objfunc.iter}{The final loss without penalties, and the objective after each step.}
+#' \item{objfunc.bound}{The loss of the best rank-Q regression, which no fit can beat. NA with
+#'   weights that vary within a column.}
+#' \item{optimality.gap}{How far the objective is above the bound for the same ridge, relative to
+#'   that bound. NA with weights or penalties. A gap of 0 proves the fit optimal, but the bound cannot
+#'   always be reached.}
+#' \item{r.squared, r.squared.uncentered, r.squared.centered}{Over the observed cells, unweighted: the
+#'   squared correlation of data and fit, and one less the squared error over the sum of squares about
+#'   0 and about each row's mean.}
+#' \item{sigma, mae}{The root of the loss per observed cell, and the weighted mean absolute residual.}
+#' \item{iter, converged, epsilon.iter, objfunc.increases}{The steps of the winning run, whether it
+#'   met the stopping rule, its last relative change, and how often its objective rose.}
+#' \item{solver, ridge, guard}{The solver, the ridge used, and the strength of the guard (0 if off).}
+#' \item{n.obs, n.missing, n.total, unobserved.rows}{The samples with an observed cell, the cells of
+#'   weight 0, all cells, and the rows with no observed cell, whose fitted values are NA.}
+#' \item{restarts, nstart.signed}{With several starts, a data frame of their results, and their number.}
+#' \item{maxit, epsilon, rank, D, dims, method, X.restriction, X.anchor, Y.signed, pars, call, runtime,
+#'   format.version}{What was fitted, how, and in how many seconds.}
+#'
+#' @references
+#' Ding, C., Li, T. and Jordan, M. I. (2010). Convex and semi-nonnegative matrix factorizations.
+#' *IEEE Transactions on Pattern Analysis and Machine Intelligence*, 32(1), 45-55.
+#'
+#' Satoh, K. \pkg{nmfkc}, <https://CRAN.R-project.org/package=nmfkc>.
+#' @seealso [predict.nmfkc.signed()], [summary.nmfkc.signed()], [plot.nmf()], [fastnmfkc-package].
+#' @examples
+#' cars <- t(scale(mtcars))
+#' Y <- cars[c("disp", "hp", "wt"), ]
+#' A <- cars[c("cyl", "gear", "carb"), ]
+#' fit <- nmfkc.signed(Y, A, rank = 2)
+#' summary(fit)
+#' coef(fit)
+#' @export
+nmfkc.signed <- function(Y, A, rank = NULL, epsilon = 1e-4, maxit = 5000, verbose = TRUE, ...,
+                         Q = NULL, solver = getOption("fastnmfkc.solver", "als"), ridge = "auto",
+                         Y.weights = NULL, X.restriction = "colSums", X.init = NULL,
+                         X.anchor = NULL, C.init = NULL, X.L2.ortho = 0, X.L2.smooth = 0, C.L1 = 0,
+                         C.L2 = 0, nstart.signed = 1, nstart = 1, warm.start = TRUE,
+                         update.power = NULL, seed = 123, prefix = "Basis", pars = NULL,
+                         cores = getOption("mc.cores", 2L)) {
+  started <- elapsed()
+  check_dots_empty()
+  call <- match.call()
+  options <- complete_options(given_options(nmfkc.signed, call, environment()), nmfkc.signed)
+  if (missing(Y) || missing(A)) abort("argument", "Both {.arg Y} and {.arg A} are required.")
+  samples <- as_samples(Y, A, options$Y.weights)
+  rank <- check_count(rank %||% Q, "rank")
+  if (!is.null(pars)) check_feature_map(pars, nrow(samples$A))
+  fit <- fit_signed(samples, rank, options)
+  fit$call <- slim_call(call, "nmfkc.signed")
+  fit$runtime <- elapsed() - started
+  fit
+}
+
+signed_dims <- function(samples, Q) {
+  P <- nrow(samples$Y)
+  N <- ncol(samples$Y)
+  D <- nrow(samples$A)
+  sprintf("Y(%d,%d)~X(%d,%d)C(%d,%d)A(%d,%d)", P, N, P, Q, Q, D, D, N)
+}
+
+check_signed_size <- function(samples, Q, options) {
+  P <- as.double(nrow(samples$Y))
+  D <- as.double(nrow(samples$A))
+  N <- ncol(samples$Y)
+  kept <- if (options$solver == "als" && options$C.L1 == 0) min(D, N) else D
+  moments <- kept^2 * if (options$solver == "mu") 8 else 4
+  row_grams <- Q^2 * if (is.null(samples[["W"]])) 4 else P + 160
+  factors <- start_count(options) * (2 * (P + 3 * D) * Q + 4000)
+  check_size(
+    moments + 4 * P * kept + row_grams + factors + as.double(Q) * N, "This fit",
+    "Use fewer covariates, a lower rank or fewer starts."
+  )
+}
+
+fit_signed <- function(samples, rank, options) {
+  check_signed_size(samples, rank, options)
+  starts <- signed_starts(samples, rank, options)
+  warn_high_rank(rank, nrow(samples$Y))
+  if (options$verbose) message(signed_dims(samples, rank), ", solver \"", options$solver, "\"")
+  reduced <- reduce_covariates(samples, options)
+  if (!is.null(starts[[1]][["C"]])) starts[[1]]$C <- reduced$into(starts[[1]]$C)
+  runs <- .Call(ffi_signed_fit, list(
+    samples = replace(samples, "A", reduced["A"]), rank = rank, starts = starts,
+    settings = core_settings(options, nrow(samples$A))
+  ), runtime(options$cores, progress_reporter("Starts", length(starts))))
+  run <- runs[[order(vapply(runs, `[[`, 0, "loss"))[1]]]
+  check_outcome(run, options)
+  run$C <- reduced$back(run$C)
+  fit <- new_signed_fit(run, samples, options, starts[[1]]$anchors)
+  if (length(runs) > 1) {
+    fit$restarts <- restart_table(runs, start_seed(options, seq_along(runs)), fit$objfunc, options)
+    fit$nstart.signed <- length(runs)
+  }
+  fit
+}
+
+new_signed_fit <- function(run, samples, options, anchors) {
+  sorted <- basis_order(run$X, options)
+  bases <- paste0(options$prefix, seq_along(sorted))
+  name_rows <- function(C) with_names(C[sorted, , drop = FALSE], bases, rownames(samples$A))
+  X <- with_names(run$X[, sorted, drop = FALSE], rownames(samples$Y), bases)
+  C <- name_rows(run$C)
+  unobserved <- unobserved_rows(samples)
+  values <- evaluate_fit(samples, X, C, options$cores, unobserved)
+  sums <- values$sums
+  fit <- c(
+    list(
+      X = X, Cp = name_rows(run$Cp %||% pmax(run$C, 0)), Cn = name_rows(run$Cn %||% pmax(-run$C, 0)),
+      C = C, B = values$B, XB = values$XB, objfunc.iter = run$trace, objfunc = sums$weighted.r2
+    ),
+    r_squared(sums),
+    list(sigma = sqrt(sums$weighted.r2 / sums$count), mae = sums$weighted.abs.r / sums$weight),
+    convergence_fields(run, options),
+    list(
+      runtime = NA_real_, rank = ncol(X), D = ncol(C), dims = signed_dims(samples, ncol(X)),
+      method = "EU", n.missing = as_count(length(samples$Y) - sums$count),
+      n.total = length(samples$Y), X.restriction = options$X.restriction,
+      Y.signed = samples$signed, pars = options$pars, call = NA, solver = options$solver,
+      ridge = run$ridge, objfunc.bound = min(run$bound, sums$weighted.r2), optimality.gap = run$gap,
+      guard = run$guard, n.obs = sum(observed_columns(samples)), unobserved.rows = unobserved,
+      format.version = format_version
+    )
+  )
+  if (!is.null(anchors)) fit$X.anchor <- stats::setNames(anchors[sorted] + 1L, bases)
+  structure(fit, class = c("nmfkc.signed", "nmfkc", "nmf"))
+}

@@ -1,0 +1,137 @@
+# Starts of X that use R's random numbers. They draw exactly as the package nmfkc does, so that
+# solver = "mu" reproduces its fits. The spectral start of "als" is in C.
+
+# `kmeans` holds the `nstart` and `iter.max` of stats::kmeans().
+draw_basis <- function(Y, rank, method, kmeans) {
+  X <- switch(method,
+    kmeans = cluster_centres(Y, rank, kmeans),
+    kmeansar = fill_zeros(cluster_centres(Y, rank, kmeans) %||% uniform_basis(Y, rank), Y),
+    "kmeans++" = ,
+    kmeanspp = if (ncol(Y) >= rank) seeded_centres(Y, rank, kmeans$iter.max),
+    nndsvd = if (rank <= min(dim(Y))) fill_zeros(nndsvd_basis(Y, rank), Y),
+    spa = fill_zeros(anchored_basis(Y, spa_rows(Y, rank, "X.init")), Y)
+  )
+  unname(X %||% uniform_basis(Y, rank))
+}
+
+uniform_basis <- function(Y, rank) matrix(stats::runif(nrow(Y) * rank), nrow(Y))
+
+fill_zeros <- function(X, Y, where = TRUE) {
+  zero <- X == 0 & where
+  X[zero] <- stats::runif(sum(zero)) * mean(Y) / 100
+  X
+}
+
+# NULL where k-means fails, as with fewer distinct samples than centres. A start need not have
+# converged, so its warnings say nothing to the user.
+cluster_centres <- function(Y, centers, kmeans) {
+  tryCatch(
+    t(suppressWarnings(stats::kmeans(t(Y), centers, kmeans$iter.max, kmeans$nstart %||% 1))$centers),
+    error = function(e) NULL
+  )
+}
+
+# k-means++ (Arthur and Vassilvitskii 2007).
+seeded_centres <- function(Y, count, iter.max) {
+  picked <- sample.int(ncol(Y), 1)
+  distance <- Inf
+  for (k in seq_len(count - 1)) {
+    distance <- pmin(distance, colSums((Y - Y[, picked[k]])^2))
+    picked[k + 1] <- sample.int(ncol(Y), 1, prob = if (any(distance > 0)) distance)
+  }
+  centres <- Y[, picked, drop = FALSE]
+  # stats::kmeans() would read a 1 x 1 matrix as the number of centres.
+  if (length(centres) == 1) {
+    return(centres)
+  }
+  cluster_centres(Y, t(centres), list(iter.max = iter.max)) %||% centres
+}
+
+# Boutsidis and Gallopoulos (2008).
+nndsvd_basis <- function(Y, rank) {
+  parts <- svd(Y, rank, rank)
+  size <- function(x) sqrt(sum(pmax(x, 0)^2))
+  X <- abs(parts$u)
+  for (k in seq_len(rank)[-1]) {
+    u <- parts$u[, k]
+    v <- parts$v[, k]
+    sign <- if (size(u) * size(v) > size(-u) * size(-v)) 1 else -1
+    X[, k] <- size(sign * v) * pmax(sign * u, 0)
+  }
+  X * rep(sqrt(parts$d[seq_len(rank)]), each = nrow(X))
+}
+
+# Successive projection on the rows' shares.
+spa_rows <- function(Y, rank, arg) {
+  if (min(Y) < 0) abort("argument", "{.code {arg} = \"spa\"} needs a non-negative {.arg Y}.")
+  rest <- Y / pmax(rowSums(Y), .Machine$double.xmin)
+  rows <- integer(rank)
+  negligible <- 1e-20 * max(rowSums(rest^2))
+  for (q in seq_len(rank)) {
+    lengths <- rowSums(rest^2)
+    rows[q] <- which.max(lengths)
+    if (lengths[rows[q]] <= negligible) {
+      abort("argument", "{.code {arg} = \"spa\"} finds only {q - 1} independent row{?s} in {.arg Y}; lower {.arg rank}.")
+    }
+    rest <- rest - rest %*% rest[rows[q], ] %*% (rest[rows[q], , drop = FALSE] / lengths[rows[q]])
+  }
+  rows
+}
+
+# Regresses Y on its anchor rows with non-negative coefficients, by multiplicative steps.
+anchored_basis <- function(Y, rows) {
+  cross <- tcrossprod(Y, Y[rows, , drop = FALSE])
+  gram <- cross[rows, , drop = FALSE]
+  power <- if (min(Y) < 0) 0.5 else 1
+  X <- matrix(1, nrow(Y), length(rows))
+  for (step in 1:200) {
+    above <- pmax(cross, 0) + X %*% pmax(-gram, 0)
+    X <- X * (above / (pmax(-cross, 0) + X %*% pmax(gram, 0) + 1e-10))^power
+  }
+  X[rows, ] <- diag(length(rows))
+  X
+}
+
+draw_anchored_basis <- function(Y, rows) {
+  fill_zeros(unname(anchored_basis(Y, rows)), abs(Y), where = !seq_len(nrow(Y)) %in% rows)
+}
+
+# The anchor rows as indices, or NULL.
+find_anchors <- function(anchor, Y, rank, covariates) {
+  if (is.null(anchor)) {
+    return(NULL)
+  }
+  if (rank > covariates) {
+    abort("argument", "{.arg X.anchor} needs a {.arg rank} of at most {covariates}, the number of covariates.")
+  }
+  if (identical(anchor, "spa")) {
+    return(spa_rows(Y, rank, "X.anchor"))
+  }
+  rows <- if (is.character(anchor)) match(anchor, rownames(Y)) else anchor
+  if (is.character(anchor) && anyNA(rows)) {
+    abort("argument", "{.arg X.anchor} names {.val {anchor[is.na(rows)]}}, not among the rows of {.arg Y}.")
+  }
+  if (!is_whole(rows) || length(rows) != rank || anyDuplicated(rows) || !all(rows %in% seq_len(nrow(Y)))) {
+    stop_argument(anchor, "X.anchor", paste("\"spa\" or", rank, "distinct rows of `Y`, one per basis"))
+  }
+  if (qr(t(Y[rows, , drop = FALSE]))$rank < rank) {
+    abort("argument", "The rows of {.arg Y} in {.arg X.anchor} must be non-zero and linearly independent.")
+  }
+  as.integer(rows)
+}
+
+# A start that the user gave as a matrix. A vector serves at rank 1.
+given_basis <- function(X, Y, rank) {
+  if (rank == 1 && nrow(X) == 1) X <- t(X)
+  check_shape(X, "X.init", nrow(Y), rank, "rows of `Y` by `rank`")
+  check_same_order(rownames(X), rownames(Y), "X.init", "Y", "row")
+  X
+}
+
+given_coefficients <- function(C, A, rank) {
+  if (!is.null(C)) {
+    check_shape(C, "C.init", rank, nrow(A), "`rank` by rows of `A`")
+    check_same_order(colnames(C), rownames(A), "C.init", "A", "covariate")
+  }
+  C
+}

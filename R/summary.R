@@ -1,0 +1,81 @@
+#' Summarise a signed fit
+#'
+#' @param object A fit from [nmfkc.signed()].
+#' @param x A summary.
+#' @param digits A whole number of significant digits.
+#' @param ... Ignored by `print()`; otherwise must be empty.
+#' @return A list of class `"summary.nmfkc.signed"`. It has the fit's scalar fields, `Q_obs` (P) and
+#'   `Q`, and for each factor M: `M.range`; `M.sparsity`, the share of entries below 1e-4 (X, Cp, Cn);
+#'   and `M.negfrac`, the negative entries' share of the absolute sum (X, C, B).
+#' @examples
+#' cars <- t(scale(mtcars))
+#' summary(nmfkc.signed(cars[c("disp", "hp", "wt"), ], cars[c("cyl", "gear"), ], rank = 2))
+#' @export
+summary.nmfkc.signed <- function(object, ...) {
+  check_dots_empty()
+  fit <- unclass(object)
+  structure(c(
+    list(call = fit$call, Q_obs = nrow(fit$X), Q = fit$rank),
+    fit[c(
+      "D", "X.restriction", "Y.signed", "iter", "maxit", "epsilon", "epsilon.iter",
+      "objfunc.increases", "converged", "runtime", "objfunc", "r.squared", "r.squared.uncentered",
+      "r.squared.centered", "mae"
+    )],
+    factor_measures(fit[c("X", "Cp", "Cn")], "sparsity", sparsity),
+    factor_measures(fit[c("X", "Cp", "Cn", "C", "B")], "range", range),
+    factor_measures(fit[c("X", "C", "B")], "negfrac", negative_share),
+    fit[c("pars", "dims", "solver", "ridge", "objfunc.bound", "optimality.gap", "guard")]
+  ), class = "summary.nmfkc.signed")
+}
+
+factor_measures <- function(factors, suffix, measure) {
+  stats::setNames(lapply(factors, measure), paste0(names(factors), ".", suffix))
+}
+
+sparsity <- function(M) mean(abs(M) < 1e-4)
+
+negative_share <- function(M) if (any(M < 0)) -sum(M[M < 0]) / sum(abs(M)) else 0
+
+#' @rdname summary.nmfkc.signed
+#' @export
+print.summary.nmfkc.signed <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  print_summary(x, c("X", "Cp", "Cn", "C", "B"), digits)
+}
+
+print_summary <- function(x, factors, digits) {
+  number <- function(value) if (length(value) == 1 && !is.na(value)) format(value, digits = digits)
+  print_call(x$call)
+  print_fields(c(
+    Model = x$dims, "X restriction" = x$X.restriction, Solver = solver_text(x, digits),
+    Convergence = convergence_text(x, digits),
+    Runtime = if (is.numeric(x$runtime)) paste(number(x$runtime), "s") else x$runtime
+  ))
+  cat("\n")
+  print_fields(c(
+    Loss = number(x[["objfunc"]]), "Lower bound" = number(x$objfunc.bound),
+    "Optimality gap" = number(x$optimality.gap), "R-squared" = number(x[["r.squared"]]),
+    "R-squared about 0" = number(x$r.squared.uncentered),
+    "R-squared about row means" = number(x$r.squared.centered), "Mean absolute error" = number(x$mae)
+  ))
+  cat("\n")
+  print(factor_table(x, factors, digits), quote = FALSE, right = TRUE)
+  if (isTRUE(x$guard > 0)) {
+    cat("", strwrap(paste(
+      "Components were cancelling one another, so a small guard penalty keeps C bounded.",
+      "Read the fitted values rather than single bases, or try a lower rank."
+    )), sep = "\n")
+  }
+  invisible(x)
+}
+
+factor_table <- function(x, factors, digits) {
+  cell <- function(value) if (is.null(value)) "" else format(value, digits = digits)
+  table <- t(vapply(factors, function(name) {
+    measure <- function(suffix) x[[paste0(name, ".", suffix)]]
+    c(
+      min = cell(measure("range")[1]), max = cell(measure("range")[2]),
+      "share near 0" = cell(measure("sparsity")), "negative mass" = cell(measure("negfrac"))
+    )
+  }, character(4)))
+  table[rowSums(table != "") > 0, colSums(table != "") > 0, drop = FALSE]
+}

@@ -1,0 +1,25 @@
+#include "bridge/bridge.h"
+
+#include <R_ext/Rdynload.h>
+#include <R_ext/Visibility.h>
+
+// Each name is the routine ffi_<name>(arguments, runtime), which runs <name>_entry.
+#define ROUTINES(EACH) EACH(signed_fit) EACH(statistics) EACH(predict) EACH(features) EACH(range)
+
+#define DEFINE(name)                                                                               \
+  static SEXP ffi_##name(SEXP arguments, SEXP runtime) {                                           \
+    return bridge_run(name##_entry, arguments, runtime);                                           \
+  }
+ROUTINES(DEFINE)
+
+// The cast through void (*)(void) tells the compiler that the change of type is meant.
+#define REGISTER(name) {"ffi_" #name, (DL_FUNC)(void (*)(void))ffi_##name, 2},
+static const R_CallMethodDef ROUTINE_TABLE[] = {ROUTINES(REGISTER){NULL, NULL, 0}};
+
+void R_init_fastnmfkc(DllInfo *dll);
+
+attribute_visible void R_init_fastnmfkc(DllInfo *dll) {
+  R_registerRoutines(dll, NULL, ROUTINE_TABLE, NULL, NULL);
+  R_useDynamicSymbols(dll, FALSE);
+  R_forceSymbols(dll, TRUE);
+}

@@ -1,0 +1,31 @@
+// All that a least-squares fit without cell weights needs of its data. With them,
+//   loss = total - 2 <G, XC> + <XC S, XC>,
+// whatever the number of samples.
+#ifndef FASTNMFKC_MOMENTS_H
+#define FASTNMFKC_MOMENTS_H
+
+#include "data/frame.h"
+
+typedef struct {
+  Frame frame;  // the coding of A in S and G
+  Mat S;        // D x D: A diag(w) A'; only its lower triangle until moments_finish
+  Mat G;        // P x D: Y diag(w) A'
+  double total; // the weighted sum of squares of Y
+  double count; // columns of positive weight
+} Moments;
+
+Moments moments_empty(Exec *ex, Frame frame, int P);
+
+// Adds samples that have no cell weights.
+void moments_add_samples(Exec *ex, Moments *moments, const Samples *samples);
+
+// Completes S and, in a centred frame, moves the centre to the exact mean of what was added.
+void moments_finish(Exec *ex, Moments *moments);
+
+// The three steps above, for one set of samples.
+Moments moments_of(Exec *ex, const Samples *samples, Coding coding);
+
+// The moments of A, from those of its split parts.
+Moments moments_join_signs(Exec *ex, const Moments *split);
+
+#endif

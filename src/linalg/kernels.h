@@ -1,0 +1,119 @@
+// The vector kernels. Each is written once, under kernels/, and compiled twice: for AVX2 with FMA
+// and for any processor. They call no BLAS and no R, so any thread may run them.
+#ifndef FASTNMFKC_KERNELS_H
+#define FASTNMFKC_KERNELS_H
+
+#include "linalg/matrix.h"
+
+// GCC on Windows can spill AVX registers to a misaligned stack (its bug 54412).
+#if defined(__x86_64__) && !defined(_WIN32)
+#define FASTNMFKC_AVX2 1
+#endif
+
+// The product kernel takes its left operand in panels of this many rows.
+enum { PANEL = 12 };
+
+// C = alpha * A * B, or C += the same. C is stored by column; B may have any strides.
+typedef struct {
+  Mat C, B;
+  const double *a;    // A[i, k] is a[i / PANEL * a_panel + i % PANEL + k * a_across]
+  ptrdiff_t a_panel;  // PANEL for an ordinary matrix, PANEL * depth for a packed one
+  ptrdiff_t a_across; // the column stride; PANEL if packed
+  double alpha;
+  bool overwrite;
+} Product;
+
+// One pass over the lower triangle of a symmetric M: M -= v w' + w v', then y += M u.
+typedef struct {
+  Mat M;
+  const double *v, *w, *u;
+  double *y;
+} SymmetricPass;
+
+// Sums over the cells of positive weight w, with r = y - fit. R/statistics.R names them in order.
+typedef enum {
+  SUM_COUNT,
+  SUM_WEIGHT,
+  SUM_WEIGHTED_R2,
+  SUM_WEIGHTED_ABS_R,
+  SUM_R2,
+  SUM_Y2,
+  SUM_ROW_CENTRED_Y2,
+  SUM_CENTRED_FIT, // from here on, y and the fit are taken less the grand mean of y
+  SUM_CENTRED_Y2,
+  SUM_CENTRED_FIT2,
+  SUM_CENTRED_CROSS,
+  FIT_SUM_COUNT,
+} FitSum;
+
+typedef struct {
+  double all[FIT_SUM_COUNT];
+} FitSums;
+
+// Equal runs of cells for FitSums. w == NULL means weight 1.
+typedef struct {
+  ptrdiff_t n;
+  const double *y, *fit, *w, *row_mean;
+  double grand_mean;
+} FitCells;
+
+// For each row x of X, min over x >= 0 of x M x' - 2 x f', with f that row of F.
+typedef struct {
+  Mat F;    // P x Q
+  Mat M;    // the triangle of M along a row (see pair_index): one row for all, or P rows
+  Mat open; // P x Q, 0 where X must be 0 and else 1; or none
+} RowProblems;
+
+static inline int pair_count(int n) {
+  return n * (n + 1) / 2;
+}
+
+static inline int pair_index(int i, int j) {
+  return pair_count(imax(i, j)) + imin(i, j);
+}
+
+typedef struct {
+  double least, greatest; // leaving out NaN
+  bool all_finite;
+} Range;
+
+typedef struct Kernels {
+  const char *name;
+  void (*product)(const Product *p);
+  // Copies A into panels for the product kernel; the last is padded with zeros.
+  void (*pack)(Mat A, double *panels);
+  double (*dot)(ptrdiff_t n, const double *x, const double *y);
+  double (*absolute_sum)(ptrdiff_t n, const double *x);
+  // y += a * x
+  void (*axpy)(ptrdiff_t n, double a, const double *x, double *y);
+  // out = x * y, cell by cell
+  void (*multiply)(ptrdiff_t n, const double *x, const double *y, double *out);
+  // x *= above / (below + offset)
+  void (*multiply_ratio)(ptrdiff_t n, const double *above, const double *below, double offset,
+                         double *x);
+  // out = x, or 0 where its magnitude is below `least`
+  void (*drop_small)(ptrdiff_t n, double least, const double *x, double *out);
+  // out = a * (x - shift); shift may be NULL
+  void (*shift_scale)(ptrdiff_t n, double a, const double *x, const double *shift, double *out);
+  // The positive and negative parts of a * x
+  void (*split_signs)(ptrdiff_t n, double a, const double *x, double *positive, double *negative);
+  // (x, y) = (c x + s y, c y - s x)
+  void (*rotate)(ptrdiff_t n, double *x, double *y, double c, double s);
+  // x = a * cos(x + phase)
+  void (*cosine)(ptrdiff_t n, double a, const double *phase, double *x);
+  Range (*range)(ptrdiff_t n, const double *x);
+  void (*fit_sums)(const FitCells *cells, FitSums *sums);
+  void (*symmetric_pass)(const SymmetricPass *pass);
+  // For each row u of U, out = u (L D L')^-1 u', with L unit lower bidiagonal.
+  // l[j] is L[j, j - 1], and l[0] = 0.
+  void (*bidiagonal_norms)(Mat U, const double *l, const double *inverse_d, double *out);
+  // One pass of exact coordinate updates over the columns of X. Returns the decrease's lower
+  // bound, the sum of M[q, q] * change^2.
+  double (*hals_sweep)(const RowProblems *problems, Mat X);
+} Kernels;
+
+// The fastest kernels that this processor runs, or the portable ones on request.
+const Kernels *kernels_choose(bool portable);
+const Kernels *kernels_avx2(void);
+
+#endif

@@ -1,0 +1,104 @@
+// The vector type that the kernels are written in, and all that differs between their two builds.
+#ifndef FASTNMFKC_LANES_H
+#define FASTNMFKC_LANES_H
+
+#include "linalg/kernels.h"
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#define KERNEL static KERNEL_TARGET
+#define INLINE static inline __attribute__((always_inline)) KERNEL_TARGET
+#define UNROLLED _Pragma("GCC unroll 12")
+
+#ifdef KERNEL_AVX2
+#include <immintrin.h>
+enum { LANES = 4 };
+#else
+enum { LANES = 2 };
+#endif
+
+typedef double Vec __attribute__((vector_size(LANES * sizeof(double))));
+typedef int64_t Bits __attribute__((vector_size(LANES * sizeof(double))));
+
+INLINE Vec choose(Bits where, Vec yes, Vec no) {
+  return (Vec)((where & (Bits)yes) | (~where & (Bits)no));
+}
+
+#ifdef KERNEL_AVX2
+INLINE Vec splat(double x) {
+  return _mm256_set1_pd(x);
+}
+
+INLINE Vec mul_add(Vec a, Vec b, Vec c) {
+  return _mm256_fmadd_pd(a, b, c);
+}
+
+// b where either is NaN.
+INLINE Vec larger(Vec a, Vec b) {
+  return _mm256_max_pd(a, b);
+}
+
+// The first n < LANES values, then zeros; nothing beyond them is read.
+INLINE Vec load_part(const double *p, ptrdiff_t n) {
+  return _mm256_maskload_pd(p, (__m256i)((Bits){0, 1, 2, 3} < (Bits){n, n, n, n}));
+}
+#else
+INLINE Vec splat(double x) {
+  return (Vec){x, x};
+}
+
+INLINE Vec mul_add(Vec a, Vec b, Vec c) {
+  return a * b + c;
+}
+
+INLINE Vec larger(Vec a, Vec b) {
+  return choose((Bits)(a > b), a, b);
+}
+
+INLINE Vec load_part(const double *p, ptrdiff_t n) {
+  return (Vec){n > 0 ? p[0] : 0, 0};
+}
+#endif
+
+INLINE Vec load(const double *p) {
+  Vec v;
+  memcpy(&v, p, sizeof v);
+  return v;
+}
+
+INLINE void store(double *p, Vec v) {
+  memcpy(p, &v, sizeof v);
+}
+
+// These two touch at most `left` values, so that one loop body also serves an array's tail.
+INLINE Vec load_upto(const double *p, ptrdiff_t left) {
+  return __builtin_expect(left >= LANES, 1) ? load(p) : load_part(p, left);
+}
+
+INLINE void store_upto(double *p, Vec v, ptrdiff_t left) {
+  if (__builtin_expect(left >= LANES, 1)) {
+    store(p, v);
+    return;
+  }
+  UNROLLED for (int lane = 0; lane < LANES - 1; lane++) if (lane < left) p[lane] = v[lane];
+}
+
+INLINE Vec magnitude(Vec v) {
+  return (Vec)((Bits)v & ~(Bits)splat(-0.0));
+}
+
+INLINE double lane_sum(Vec v) {
+  double sum = v[0];
+  UNROLLED for (int lane = 1; lane < LANES; lane++) sum += v[lane];
+  return sum;
+}
+
+INLINE double lane_max(Vec v) {
+  double most = v[0];
+  UNROLLED for (int lane = 1; lane < LANES; lane++) most = v[lane] > most ? v[lane] : most;
+  return most;
+}
+
+#endif

@@ -1,0 +1,115 @@
+// The matrix product, in register tiles of three vectors by four columns. Each cell of C sums its
+// terms in the same order wherever its tile falls, so splitting C among threads changes no bit.
+#include "linalg/kernels/lanes.h"
+
+enum { TILE_VECTORS = 3, TILE_ROWS = TILE_VECTORS * LANES, TILE_COLS = 4 };
+
+typedef struct {
+  const double *a, *b;
+  double *c;
+  int rows;
+} Tile;
+
+// `vectors`, `cols` and `ragged` are constants at each use, so the sums stay in registers.
+INLINE void tile(const Product *p, Tile t, const int vectors, const int cols, const bool ragged) {
+  const ptrdiff_t a_across = p->a_across, b_down = p->B.down, b_across = p->B.across;
+  const ptrdiff_t c_across = p->C.across;
+  const int last = vectors - 1, tail = ragged ? t.rows - last * LANES : LANES;
+  Vec sum[TILE_COLS][TILE_VECTORS];
+  UNROLLED for (int j = 0; j < cols; j++) {
+    __builtin_prefetch(t.c + j * c_across);
+    __builtin_prefetch(t.c + j * c_across + (t.rows - 1));
+    UNROLLED for (int i = 0; i < vectors; i++) sum[j][i] = splat(0);
+  }
+  ptrdiff_t a_at = 0, b_at = 0;
+  for (int k = p->B.rows; k > 0; k--, a_at += a_across, b_at += b_down) {
+    Vec a[TILE_VECTORS];
+    UNROLLED for (ptrdiff_t i = 0; i < vectors; i++) {
+      const double *from = t.a + a_at + i * LANES;
+      a[i] = ragged && i == last ? load_part(from, tail) : load(from);
+    }
+    UNROLLED for (int j = 0; j < cols; j++) {
+      const Vec b = splat(t.b[b_at + j * b_across]);
+      UNROLLED for (int i = 0; i < vectors; i++) sum[j][i] = mul_add(a[i], b, sum[j][i]);
+    }
+  }
+  const Vec alpha = splat(p->alpha);
+  const bool overwrite = p->overwrite;
+  UNROLLED for (int j = 0; j < cols; j++) {
+    UNROLLED for (ptrdiff_t i = 0; i < vectors; i++) {
+      double *c = t.c + j * c_across + i * LANES;
+      const int left = i == last ? tail : LANES;
+      store_upto(c, mul_add(alpha, sum[j][i], overwrite ? splat(0) : load_upto(c, left)), left);
+    }
+  }
+}
+
+INLINE void tile_of_height(const Product *p, Tile t, int cols, const int vectors,
+                           const bool ragged) {
+  if (cols == 4) {
+    tile(p, t, vectors, 4, ragged);
+  } else if (cols == 3) {
+    tile(p, t, vectors, 3, ragged);
+  } else if (cols == 2) {
+    tile(p, t, vectors, 2, ragged);
+  } else {
+    tile(p, t, vectors, 1, ragged);
+  }
+}
+
+KERNEL __attribute__((noinline)) void short_tile(const Product *p, Tile t, int cols) {
+  if (t.rows > 2 * LANES) {
+    tile_of_height(p, t, cols, 3, true);
+  } else if (t.rows == 2 * LANES) {
+    tile_of_height(p, t, cols, 2, false);
+  } else if (t.rows > LANES) {
+    tile_of_height(p, t, cols, 2, true);
+  } else if (t.rows == LANES) {
+    tile_of_height(p, t, cols, 1, false);
+  } else {
+    tile_of_height(p, t, cols, 1, true);
+  }
+}
+
+// Columns go in groups of PANEL, so that a group of B and a panel of A share the first-level cache.
+KERNEL void product(const Product *p) {
+  for (int group = 0; group < p->C.cols; group += PANEL) {
+    const int end = imin(p->C.cols, group + PANEL);
+    for (int i = 0; i < p->C.rows; i += TILE_ROWS) {
+      Tile t = {.a = p->a + i / PANEL * p->a_panel + i % PANEL,
+                .rows = imin(TILE_ROWS, p->C.rows - i)};
+      for (int j = group, cols; j < end; j += cols) {
+        // Narrow tiles wait on the latency of their few sums: 3 + 3 beats 4 + 2.
+        const int left = end - j;
+        cols = left <= TILE_COLS ? left : left <= 6 || left == 9 ? 3 : TILE_COLS;
+        t.b = mat_col(p->B, j);
+        t.c = mat_col(p->C, j) + i;
+        if (t.rows == TILE_ROWS) {
+          tile_of_height(p, t, cols, TILE_VECTORS, false);
+        } else {
+          short_tile(p, t, cols);
+        }
+      }
+    }
+  }
+}
+
+KERNEL void pack(Mat A, double *panels) {
+  enum { COLUMNS_AT_ONCE = 8 }; // few enough streams for the hardware to prefetch
+  const int whole = A.down == 1 ? A.rows / PANEL * PANEL : 0;
+  const ptrdiff_t depth = A.cols;
+  for (ptrdiff_t first = 0; first < depth; first += COLUMNS_AT_ONCE) {
+    const ptrdiff_t end = first + COLUMNS_AT_ONCE < depth ? first + COLUMNS_AT_ONCE : depth;
+    for (int i = 0; i < whole; i += PANEL)
+      for (ptrdiff_t k = first; k < end; k++)
+        UNROLLED for (int r = 0; r < PANEL; r += LANES)
+            store(panels + i * depth + k * PANEL + r, load(A.v + k * A.across + i + r));
+  }
+  for (int i = whole; i < A.rows; i += PANEL) {
+    const int rows = imin(PANEL, A.rows - i);
+    for (ptrdiff_t k = 0; k < depth; k++) {
+      double *to = panels + i * depth + k * PANEL;
+      UNROLLED for (int r = 0; r < PANEL; r++) to[r] = r < rows ? AT(A, i + r, k) : 0;
+    }
+  }
+}

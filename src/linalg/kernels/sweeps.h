@@ -1,0 +1,114 @@
+// Kernels that fuse a whole pass of an algorithm over a matrix.
+#include "linalg/kernels/lanes.h"
+
+// Columns j and j + 1 of a symmetric pass, below row j + 1.
+INLINE void symmetric_pair(const SymmetricPass *pass, int j) {
+  const ptrdiff_t n = pass->M.rows;
+  const double *v = pass->v, *w = pass->w, *u = pass->u;
+  double *y = pass->y, *left = mat_col(pass->M, j), *right = mat_col(pass->M, j + 1);
+  const Vec v0 = splat(-v[j]), w0 = splat(-w[j]), u0 = splat(u[j]);
+  const Vec v1 = splat(-v[j + 1]), w1 = splat(-w[j + 1]), u1 = splat(u[j + 1]);
+  Vec sum0 = splat(0), sum1 = sum0;
+  for (ptrdiff_t i = j + 2; i < n; i += LANES) {
+    const ptrdiff_t rest = n - i;
+    const Vec vi = load_upto(v + i, rest), wi = load_upto(w + i, rest), ui = load_upto(u + i, rest);
+    const Vec m0 = mul_add(vi, w0, mul_add(wi, v0, load_upto(left + i, rest)));
+    const Vec m1 = mul_add(vi, w1, mul_add(wi, v1, load_upto(right + i, rest)));
+    store_upto(y + i, mul_add(m0, u0, mul_add(m1, u1, load_upto(y + i, rest))), rest);
+    store_upto(left + i, m0, rest);
+    store_upto(right + i, m1, rest);
+    sum0 = mul_add(m0, ui, sum0);
+    sum1 = mul_add(m1, ui, sum1);
+  }
+  y[j] += lane_sum(sum0);
+  y[j + 1] += lane_sum(sum1);
+}
+
+INLINE void symmetric_cell(const SymmetricPass *pass, int i, int j) {
+  const double m = AT(pass->M, i, j) -= pass->v[i] * pass->w[j] + pass->w[i] * pass->v[j];
+  pass->y[i] += m * pass->u[j];
+  if (i != j) pass->y[j] += m * pass->u[i];
+}
+
+KERNEL void symmetric_pass(const SymmetricPass *pass) {
+  for (int j = 0; j < pass->M.rows; j += 2) {
+    symmetric_cell(pass, j, j);
+    if (j + 1 == pass->M.rows) break;
+    symmetric_cell(pass, j + 1, j);
+    symmetric_cell(pass, j + 1, j + 1);
+    symmetric_pair(pass, j);
+  }
+}
+
+enum { SWEEP_VECTORS = 4, SWEEP_ROWS = SWEEP_VECTORS * LANES };
+
+// Vector `which` of a column that has `rows` values left; zeros past its end.
+INLINE Vec load_vector(const double *column, ptrdiff_t which, ptrdiff_t rows) {
+  return which * LANES < rows ? load_upto(column + which * LANES, rows - which * LANES) : splat(0);
+}
+
+INLINE void store_vector(double *column, ptrdiff_t which, ptrdiff_t rows, Vec v) {
+  if (which * LANES < rows) store_upto(column + which * LANES, v, rows - which * LANES);
+}
+
+INLINE void bidiagonal_rows(Mat U, const double *l, const double *inverse_d, double *out,
+                            const int rows) {
+  Vec z[SWEEP_VECTORS] = {0}, sum[SWEEP_VECTORS] = {0};
+  for (int j = 0; j < U.cols; j++) {
+    UNROLLED for (int c = 0; c < SWEEP_VECTORS; c++) {
+      z[c] = mul_add(splat(-l[j]), z[c], load_vector(mat_col(U, j), c, rows));
+      sum[c] = mul_add(z[c] * splat(inverse_d[j]), z[c], sum[c]);
+    }
+  }
+  UNROLLED for (int c = 0; c < SWEEP_VECTORS; c++) store_vector(out, c, rows, sum[c]);
+}
+
+KERNEL void bidiagonal_norms(Mat U, const double *l, const double *inverse_d, double *out) {
+  int i = 0;
+  for (; i + SWEEP_ROWS <= U.rows; i += SWEEP_ROWS)
+    bidiagonal_rows(mat_rows(U, i, SWEEP_ROWS), l, inverse_d, out + i, SWEEP_ROWS);
+  if (i < U.rows) bidiagonal_rows(mat_rows(U, i, U.rows - i), l, inverse_d, out + i, U.rows - i);
+}
+
+INLINE Vec hals_rows(const RowProblems *problems, Mat X, int first, const int rows,
+                     const bool shared) {
+  const Mat F = problems->F, M = problems->M, open = problems->open;
+  const Vec zero = splat(0);
+  Vec decrease = zero;
+  for (int q = 0; q < X.cols; q++) {
+    Vec slope[SWEEP_VECTORS];
+    UNROLLED for (int c = 0; c < SWEEP_VECTORS; c++) slope[c] =
+        -load_vector(mat_col(F, q) + first, c, rows);
+    for (int j = 0, pair = pair_count(q); j < X.cols; pair += j < q ? 1 : j + 1, j++) {
+      const double *m = mat_col(M, pair), *x = mat_col(X, j) + first;
+      UNROLLED for (int c = 0; c < SWEEP_VECTORS; c++) slope[c] = mul_add(
+          shared ? splat(*m) : load_vector(m + first, c, rows), load_vector(x, c, rows), slope[c]);
+    }
+    const double *m = mat_col(M, pair_index(q, q));
+    double *x = mat_col(X, q) + first;
+    UNROLLED for (int c = 0; c < SWEEP_VECTORS; c++) {
+      const Vec curvature = shared ? splat(*m) : load_vector(m + first, c, rows);
+      const Vec inverse = choose((Bits)(curvature > zero), splat(1) / curvature, zero);
+      const Vec old = load_vector(x, c, rows);
+      Vec updated = larger(mul_add(-inverse, slope[c], old), zero);
+      if (open.v) updated *= load_vector(mat_col(open, q) + first, c, rows);
+      store_vector(x, c, rows, updated);
+      decrease = mul_add(curvature * (updated - old), updated - old, decrease);
+    }
+  }
+  return decrease;
+}
+
+INLINE double hals_all_rows(const RowProblems *problems, Mat X, const bool shared) {
+  Vec decrease = splat(0);
+  int i = 0;
+  for (; i + SWEEP_ROWS <= X.rows; i += SWEEP_ROWS)
+    decrease += hals_rows(problems, X, i, SWEEP_ROWS, shared);
+  if (i < X.rows) decrease += hals_rows(problems, X, i, X.rows - i, shared);
+  return lane_sum(decrease);
+}
+
+KERNEL double hals_sweep(const RowProblems *problems, Mat X) {
+  return problems->M.rows == 1 ? hals_all_rows(problems, X, true)
+                               : hals_all_rows(problems, X, false);
+}

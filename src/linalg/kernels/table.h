@@ -1,0 +1,26 @@
+// Included once per build of the kernels, with KERNEL_NAME and KERNEL_TARGET defined.
+#include "linalg/kernels/elementwise.h"
+#include "linalg/kernels/product.h"
+#include "linalg/kernels/reductions.h"
+#include "linalg/kernels/sweeps.h"
+
+static const Kernels KERNEL_TABLE = {
+    .name = KERNEL_NAME,
+    .product = product,
+    .pack = pack,
+    .dot = dot,
+    .absolute_sum = absolute_sum,
+    .axpy = axpy,
+    .multiply = multiply,
+    .multiply_ratio = multiply_ratio,
+    .drop_small = drop_small,
+    .shift_scale = shift_scale,
+    .split_signs = split_signs,
+    .rotate = rotate,
+    .cosine = cosine,
+    .range = range,
+    .fit_sums = fit_sums,
+    .symmetric_pass = symmetric_pass,
+    .bidiagonal_norms = bidiagonal_norms,
+    .hals_sweep = hals_sweep,
+};

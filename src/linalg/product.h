@@ -1,0 +1,23 @@
+// Matrix products on views of any layout: blocked for the caches, threaded when large, and with
+// the same bits for any number of threads.
+#ifndef FASTNMFKC_PRODUCT_H
+#define FASTNMFKC_PRODUCT_H
+
+#include "linalg/matrix.h"
+
+// C = A * B
+void mat_mul(Exec *ex, Mat C, Mat A, Mat B);
+
+// C += alpha * A * B
+void mat_mul_add(Exec *ex, Mat C, double alpha, Mat A, Mat B);
+
+// A * B as a new matrix.
+Mat mat_product(Exec *ex, Mat A, Mat B);
+
+// The lower triangle of C gains alpha * A * A'; cells above it are left meaningless.
+void mat_add_gram(Exec *ex, Mat C, double alpha, Mat A);
+
+// A * A' as a new, exactly symmetric matrix.
+Mat mat_gram(Exec *ex, Mat A);
+
+#endif

@@ -1,0 +1,181 @@
+// One step: a few HALS sweeps on X (Cichocki and Phan 2009), extrapolation along X's last move
+// (Ang and Gillis 2019), normalisation, and the best C for the result. A step that raises the
+// objective is redone without extrapolation and then, under penalties, with a shorter move.
+//
+// The guard. For signed Y the optimum often does not exist: bases merge while their coefficients
+// grow without limit and cancel (Gillis and Kumar 2015). When the components' summed size,
+// |x_q|^2 |c_q A|^2, far exceeds that of the fit, the run starts over from where it stands with a
+// small multiple of that size added to the objective.
+#include "model/als.h"
+
+#include "linalg/product.h"
+#include "model/penalty.h"
+#include "model/restriction.h"
+
+#include <math.h>
+
+static const double CANCELLATION_LIMIT = 1e3, GUARD_STRENGTH = 1e-6;
+enum { MOST_SWEEPS = 10, MOST_DAMPINGS = 12 };
+
+typedef struct {
+  CoefficientProblem problem;
+  Mat open;
+  double bound;
+  Mat X, V;
+  Mat last_move; // X after the last sweeps, before extrapolation
+  double objective;
+  int streak; // steps since extrapolation last failed
+  double damping;
+  bool cancels;
+} Als;
+
+static bool is_penalised(const Settings *settings) {
+  return penalises_basis(&settings->penalty) || penalises_coefficients(&settings->penalty);
+}
+
+static void keep_vanished_columns(const Exec *ex, Mat X, Mat before) {
+  for (int q = 0; q < X.cols; q++)
+    if (!(ex->kernels->absolute_sum(X.rows, mat_col(X, q)) > 0))
+      mat_copy(mat_cols(X, q, 1), mat_cols(before, q, 1));
+}
+
+void als_improve_basis(Exec *ex, const RowProblems *problems, Mat X) {
+  const Mark mark = exec_mark(ex);
+  const Mat before = mat_clone(ex, X);
+  const double first = ex->kernels->hals_sweep(problems, X);
+  for (int sweep = 1; sweep < MOST_SWEEPS; sweep++) {
+    exec_tick(ex, 4.0 * (double)mat_size(X) * X.cols);
+    if (ex->kernels->hals_sweep(problems, X) <= 0.02 * first) break;
+  }
+  keep_vanished_columns(ex, X, before);
+  exec_release(ex, mark);
+}
+
+// |c_q A|^2 for each component.
+static double *score_sizes(Exec *ex, const Loss *loss, Mat V) {
+  double *sizes = vec_new(ex, V.cols);
+  const Mat SV = loss_shared(ex, loss, V);
+  for (int q = 0; q < V.cols; q++) sizes[q] = mat_dot(ex, mat_cols(SV, q, 1), mat_cols(V, q, 1));
+  return sizes;
+}
+
+static double summed_size(const Loss *loss, Mat X, const double *sizes) {
+  double sum = 0;
+  for (int q = 0; q < X.cols; q++) {
+    double length = 0;
+    for (int p = 0; p < X.rows; p++)
+      length += (loss->row_scale ? loss->row_scale[p] : 1) * AT(X, p, q) * AT(X, p, q);
+    sum += length * sizes[q];
+  }
+  return sum;
+}
+
+static RowProblems basis_problems(Exec *ex, const Als *als, const double *sizes) {
+  const Loss *loss = als->problem.loss;
+  const RowProblems problems = {mat_product(ex, loss->G, als->V), loss_row_grams(ex, loss, als->V),
+                                als->open};
+  for (int q = 0; q < als->V.cols && als->problem.guard > 0; q++)
+    for (int p = 0; p < problems.M.rows; p++)
+      AT(problems.M, p, pair_index(q, q)) +=
+          als->problem.guard * sizes[q] * (loss->row_scale ? loss->row_scale[p] : 1);
+  return problems;
+}
+
+static double solve_coefficients(Exec *ex, const Als *als, Mat X, Mat V) {
+  const Mark mark = exec_mark(ex);
+  const double objective = coefficients_solve(ex, &als->problem, X, V) +
+                           penalty_on_basis(ex, &als->problem.settings->penalty, X);
+  exec_release(ex, mark);
+  return objective;
+}
+
+// Takes the step to (X, V), extrapolated, unless that raises the objective.
+static bool try_move(Exec *ex, Als *als, Mat X, Mat V, double momentum) {
+  const Mat next_X = mat_clone(ex, X), next_V = mat_clone(ex, V);
+  if (momentum > 0) {
+    for (size_t i = 0; i < mat_size(X); i++)
+      next_X.v[i] = positive_part(X.v[i] + momentum * (X.v[i] - als->last_move.v[i]));
+    keep_vanished_columns(ex, next_X, X);
+    absorb_scales(ex, restrict_basis(ex, als->problem.settings->restriction, next_X), next_V);
+  }
+  const double objective = solve_coefficients(ex, als, next_X, next_V);
+  if (!(objective <= als->objective)) return false;
+  als->objective = objective;
+  mat_copy(als->X, next_X);
+  mat_copy(als->V, next_V);
+  mat_copy(als->last_move, X);
+  return true;
+}
+
+static bool move_basis(Exec *ex, Als *als, RowProblems problems) {
+  const Settings *settings = als->problem.settings;
+  if (is_penalised(settings)) {
+    problems.F = mat_clone(ex, problems.F);
+    problems.M = mat_clone(ex, problems.M);
+    penalty_add_model(ex, settings, als->X, als->V, als->damping, &problems);
+  }
+  const Mat X = mat_clone(ex, als->X), V = mat_clone(ex, als->V);
+  als_improve_basis(ex, &problems, X);
+  absorb_scales(ex, restrict_basis(ex, settings->restriction, X), V);
+  if (als->streak > 0 && try_move(ex, als, X, V, (als->streak + 1.0) / (als->streak + 4.0))) {
+    als->streak++;
+    return true;
+  }
+  const bool moved = try_move(ex, als, X, V, 0);
+  als->streak = moved;
+  return moved;
+}
+
+static void alternate(Exec *ex, Als *als, const double *sizes) {
+  const Settings *settings = als->problem.settings;
+  if (settings->restriction != RESTRICT_FIXED) {
+    const RowProblems problems = basis_problems(ex, als, sizes);
+    for (int tries = is_penalised(settings) ? MOST_DAMPINGS : 1; tries > 0; tries--) {
+      const Mark mark = exec_mark(ex);
+      const bool moved = move_basis(ex, als, problems);
+      exec_release(ex, mark);
+      als->damping = moved ? als->damping / 2 : fmin(4 * als->damping + 0.25, 1e8);
+      if (moved) return;
+    }
+  }
+  try_move(ex, als, mat_clone(ex, als->X), als->V, 0);
+}
+
+static Step als_step(Exec *ex, void *state) {
+  Als *als = state;
+  const Loss *loss = als->problem.loss;
+  const Settings *settings = als->problem.settings;
+  const double *sizes = score_sizes(ex, loss, als->V);
+  als->cancels = als->problem.guard == 0 && settings->restriction != RESTRICT_FIXED &&
+                 !penalises_coefficients(&settings->penalty) &&
+                 summed_size(loss, als->X, sizes) > CANCELLATION_LIMIT * loss->total;
+  if (als->cancels) return (Step){als->objective, 1, STEP_ABANDONED};
+  alternate(ex, als, sizes);
+  // Near a known bound, gains are measured against what is left to gain.
+  const double f = als->objective, left = als->bound < 0 ? f : fmax(f - als->bound, 1e-3 * f);
+  const double scale = fmin(gain_scale(f, loss->total, settings->epsilon),
+                            gain_scale(left, loss->total, settings->epsilon));
+  return (Step){f, scale, STEP_TAKEN};
+}
+
+static Trace run(Exec *ex, Als *als) {
+  const Settings *settings = als->problem.settings;
+  als->objective = solve_coefficients(ex, als, als->X, als->V);
+  als->streak = 0;
+  const Stopping stopping = {settings->maxit, settings->epsilon, .first_test = 1, .patience = 2};
+  return drive(ex, stopping, als->objective, als_step, als);
+}
+
+AlsFit als_fit(Exec *ex, CoefficientProblem problem, Mat X, Mat open, double bound) {
+  Als als = {problem, open, bound, .X = mat_clone(ex, X),
+             .V = mat_zeros(ex, problem.loss->G.cols, X.cols), .last_move = mat_clone(ex, X)};
+  restrict_basis(ex, problem.settings->restriction, als.X);
+  AlsFit fit = {als.X, als.V, .trace = run(ex, &als)};
+  if (als.cancels) {
+    fit.guard = als.problem.guard = GUARD_STRENGTH;
+    fit.trace = run(ex, &als);
+    als.objective -= fit.guard * summed_size(problem.loss, als.X, score_sizes(ex, problem.loss, als.V));
+  }
+  fit.objective = als.objective;
+  return fit;
+}

@@ -1,0 +1,24 @@
+// Alternating least squares for Y ~ X C A: the iteration, given a way to solve for C.
+#ifndef FASTNMFKC_ALS_H
+#define FASTNMFKC_ALS_H
+
+#include "linalg/kernels.h"
+#include "model/coefficients.h"
+#include "model/driver.h"
+
+typedef struct {
+  Mat X; // P x Q, normalised
+  Mat V; // D x Q: C' in the coordinates of the loss
+  Trace trace;
+  double objective; // with the ridge and penalties, without the guard
+  double guard;     // its strength, or 0 if the components never cancelled
+} AlsFit;
+
+// Fits from the start X. `open` is as in RowProblems; `bound` is the least that the objective could
+// be, or negative if that is unknown.
+AlsFit als_fit(Exec *ex, CoefficientProblem problem, Mat X, Mat open, double bound);
+
+// Improves X by sweeps of exact coordinate updates. A column that would vanish keeps its values.
+void als_improve_basis(Exec *ex, const RowProblems *problems, Mat X);
+
+#endif

@@ -1,0 +1,36 @@
+// What the fits of Y ~ X C A to one set of samples share, whatever their rank and start.
+#ifndef FASTNMFKC_REGRESSION_H
+#define FASTNMFKC_REGRESSION_H
+
+#include "data/loss.h"
+#include "linalg/tridiagonal.h"
+#include "model/settings.h"
+
+typedef struct {
+  const Settings *settings;
+  Samples samples;
+  Samples filled;  // the samples without cell weights: see samples_fill
+  Moments moments; // of `filled`
+  Moments split;   // the same for the signs of A apart, if that was the coding
+  Whitened plain;  // without a ridge
+  double *ridges;  // for each rank from 1
+  Loss loss;       // without a ridge
+} Regression;
+
+// The same, completed for one rank.
+typedef struct {
+  const Regression *shared;
+  int rank;
+  Whitened whitened; // with this rank's ridge
+  Loss loss;         // likewise
+  Tridiagonal reduced; // of S + ridge, where CoefficientProblem needs it
+} RankedRegression;
+
+// The coding of the covariates that a solver needs. Penalties on C apply to the raw coefficients.
+Coding regression_coding(const Settings *settings, bool warm);
+
+const Regression *regression_new(Exec *ex, Samples samples, const Settings *settings, Coding coding,
+                                 int max_rank);
+const RankedRegression *regression_at_rank(Exec *ex, const Regression *shared, int rank);
+
+#endif

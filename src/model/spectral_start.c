@@ -1,0 +1,112 @@
+#include "model/spectral_start.h"
+
+#include "linalg/kernels.h"
+#include "linalg/noise.h"
+#include "linalg/product.h"
+
+#include <math.h>
+
+// Successive projection (Araujo et al. 2001): takes the longest row and projects it out of all,
+// once per column. The rows found are the corners of the cone that the others lie in.
+static int *corner_rows(Exec *ex, Mat U) {
+  int *corners = exec_alloc(ex, (size_t)U.cols, sizeof(int));
+  const Mat rest = mat_clone(ex, U), lengths = mat_new(ex, U.rows, 1);
+  for (int k = 0; k < U.cols; k++) {
+    mat_fill(lengths, 0);
+    for (int q = 0; q < U.cols; q++)
+      for (int p = 0; p < U.rows; p++) lengths.v[p] += AT(rest, p, q) * AT(rest, p, q);
+    int top = 0; // near ties go to the first row, so that rounding does not decide
+    for (int p = 1; p < U.rows; p++) top = lengths.v[p] > lengths.v[top] * (1 + 1e-9) ? p : top;
+    corners[k] = top;
+    const Mark mark = exec_mark(ex);
+    const Mat row = mat_clone(ex, mat_rows(rest, top, 1));
+    mat_mul_add(ex, rest, -1 / lengths.v[top], mat_product(ex, rest, mat_t(row)), row);
+    exec_release(ex, mark);
+  }
+  return corners;
+}
+
+// U U[corners, ]^-1, by Gauss-Jordan elimination on columns: the basis of the same span in which
+// corner k loads on column k alone.
+static Mat turn_to_corners(Exec *ex, Mat U, const int *corners) {
+  const Mat W = mat_clone(ex, U), spare = mat_new(ex, U.rows, 1);
+  if (!corners) corners = corner_rows(ex, U);
+  for (int k = 0; k < W.cols; k++) {
+    const int row = corners[k];
+    int top = k;
+    for (int q = k + 1; q < W.cols; q++) top = fabs(AT(W, row, q)) > fabs(AT(W, row, top)) ? q : top;
+    if (fabs(AT(W, row, top)) < 1e-12) continue;
+    mat_copy(spare, mat_cols(W, top, 1));
+    if (top != k) mat_copy(mat_cols(W, top, 1), mat_cols(W, k, 1));
+    ex->kernels->shift_scale(W.rows, 1 / spare.v[row], spare.v, NULL, mat_col(W, k));
+    AT(W, row, k) = 1;
+    for (int q = 0; q < W.cols; q++)
+      if (q != k) mat_add(ex, mat_cols(W, q, 1), -AT(W, row, q), mat_cols(W, k, 1));
+  }
+  return W;
+}
+
+// The positive parts of the columns of W, and then their negative parts.
+static Mat signed_parts(Exec *ex, Mat W) {
+  const Mat parts = mat_new(ex, W.rows, 2 * W.cols);
+  ex->kernels->split_signs((ptrdiff_t)mat_size(W), 1, W.v, parts.v, mat_col(parts, W.cols));
+  for (size_t i = 0; i < mat_size(parts); i++) parts.v[i] = parts.v[i] > 1e-12 ? parts.v[i] : 0;
+  return parts;
+}
+
+static void rotated_start(Exec *ex, Mat U, const int *anchors, Mat X) {
+  const Mat parts = signed_parts(ex, turn_to_corners(ex, U, anchors));
+  const int count = imin(X.cols, parts.cols);
+  mat_copy(mat_cols(X, 0, count), mat_cols(parts, 0, count));
+}
+
+// After Gillis and Kumar (2015): this spans Q - 1 vectors exactly, whatever their signs.
+static void lifted_start(Exec *ex, Mat U, const int *anchors, Mat X) {
+  const Mat W = turn_to_corners(ex, mat_cols(U, 0, imin(U.cols, X.cols - 1)), anchors);
+  double *lift = mat_col(X, W.cols);
+  for (int q = 0; q < W.cols; q++)
+    for (int p = 0; p < X.rows; p++) lift[p] = fmax(lift[p], -AT(W, p, q));
+  for (int q = 0; q < W.cols; q++)
+    for (int p = 0; p < X.rows; p++) AT(X, p, q) = AT(W, p, q) + lift[p];
+}
+
+static void parts_start(Exec *ex, Mat U, StartKind kind, Mat X) {
+  const Mat parts = signed_parts(ex, U);
+  for (int q = 0; q < imin(X.cols, parts.cols); q++) {
+    const int k = kind == START_PAIRED ? q / 2 : q % U.cols;
+    const bool smaller =
+        kind == START_PAIRED ? q % 2 == 1 : (q >= U.cols) != (kind == START_FLIPPED && k == 0);
+    const Mat positive = mat_cols(parts, k, 1), negative = mat_cols(parts, U.cols + k, 1);
+    const bool leans_positive = mat_dot(ex, positive, positive) >= 0.5 - 1e-9;
+    mat_copy(mat_cols(X, q, 1), leans_positive != smaller ? positive : negative);
+  }
+}
+
+bool spectral_start(Exec *ex, Mat U, StartKind kind, const int *anchors, Mat X) {
+  const bool spans_all = X.cols >= X.rows;
+  if (kind != START_ROTATED && (spans_all || U.cols == 0)) return false;
+  if (X.cols == 1 && (kind == START_LIFTED || kind == START_PAIRED)) return false;
+  const Mark mark = exec_mark(ex);
+  U.cols = imin(U.cols, X.cols);
+  mat_fill(X, 0);
+  if (spans_all) {
+    for (int q = 0; q < X.cols; q++) AT(X, anchors ? anchors[q] : q % X.rows, q) = 1;
+  } else if (kind == START_ROTATED) {
+    rotated_start(ex, U, anchors, X);
+  } else if (kind == START_LIFTED) {
+    lifted_start(ex, U, anchors, X);
+  } else {
+    parts_start(ex, U, kind, X);
+  }
+  exec_release(ex, mark);
+  return true;
+}
+
+void fill_empty_columns(const Exec *ex, Mat X, Mat open) {
+  for (int q = 0; q < X.cols; q++) {
+    double *x = mat_col(X, q);
+    if (ex->kernels->absolute_sum(X.rows, x) > 0) continue;
+    for (int p = 0; p < X.rows; p++)
+      x[p] = noise_at((uint64_t)q * (uint64_t)X.rows + (uint64_t)p) * (open.v ? AT(open, p, q) : 1);
+  }
+}

@@ -1,0 +1,24 @@
+// Non-negative bases made from leading singular vectors.
+#ifndef FASTNMFKC_SPECTRAL_START_H
+#define FASTNMFKC_SPECTRAL_START_H
+
+#include "linalg/matrix.h"
+
+// In the order in which they are worth trying.
+typedef enum {
+  START_ROTATED, // the vectors' span, turned towards the axes and clipped
+  START_LIFTED,  // all but the last vector, each plus one vector that makes them non-negative
+  START_PARTS,   // the larger of each vector's positive and negative parts
+  START_FLIPPED, // the same with the first vector's smaller part
+  START_PAIRED,  // both parts of the first vectors
+  START_KINDS,
+} StartKind;
+
+// Fills X (P x Q) from the orthonormal columns of U. `anchors` holds Q rows to turn towards, or is
+// NULL to pick them by successive projection. Returns false if this kind would repeat another.
+bool spectral_start(Exec *ex, Mat U, StartKind kind, const int *anchors, Mat X);
+
+// Gives every zero column of X fixed positive values, where `open` (if any) allows.
+void fill_empty_columns(const Exec *ex, Mat X, Mat open);
+
+#endif

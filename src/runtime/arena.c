@@ -1,0 +1,55 @@
+#include "runtime/arena.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+
+enum { ALIGNMENT = 64, FIRST_CHUNK = 1 << 14, LARGEST_SHARED_CHUNK = 1 << 21 };
+
+struct Chunk {
+  Chunk *next;
+  char *data;
+  size_t size;
+};
+
+static void free_chunks(Chunk *chunk) {
+  while (chunk) {
+    Chunk *next = chunk->next;
+    free(chunk);
+    chunk = next;
+  }
+}
+
+static Chunk *new_chunk(size_t bytes, const Chunk *previous) {
+  size_t size = previous ? 4 * previous->size : FIRST_CHUNK;
+  if (size > LARGEST_SHARED_CHUNK) size = LARGEST_SHARED_CHUNK;
+  if (size < bytes) size = bytes;
+  Chunk *chunk = malloc(sizeof(Chunk) + ALIGNMENT + size);
+  if (!chunk) return NULL;
+  char *data = (char *)(chunk + 1);
+  *chunk = (Chunk){.data = data + (ALIGNMENT - (uintptr_t)data % ALIGNMENT), .size = size};
+  return chunk;
+}
+
+void *arena_alloc(Arena *arena, size_t bytes) {
+  if (bytes > SIZE_MAX / 2) return NULL;
+  bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+  Mark *top = &arena->top;
+  if (!top->chunk || top->used + bytes > top->chunk->size) {
+    // Released chunks stay linked for reuse, until one is too small.
+    Chunk **next = top->chunk ? &top->chunk->next : &arena->first;
+    if (!*next || (*next)->size < bytes) {
+      free_chunks(*next);
+      *next = new_chunk(bytes, top->chunk);
+      if (!*next) return NULL;
+    }
+    *top = (Mark){.chunk = *next};
+  }
+  void *memory = top->chunk->data + top->used;
+  top->used += bytes;
+  return memory;
+}
+
+void arena_free(Arena *arena) {
+  free_chunks(arena->first);
+  *arena = (Arena){0};
+}
