@@ -17,10 +17,13 @@ check_count <- function(x, arg, least = 1L) {
   as.integer(x)
 }
 
-check_number <- function(x, arg, positive = FALSE, finite = TRUE) {
-  if (!is_number(x) || x < 0 || (positive && x == 0) || (finite && x > 1e100)) {
-    stop_argument(x, arg, paste("one finite", if (positive) "positive" else "non-negative", "number"))
-  }
+check_number <- function(x, arg, most = 1e100) {
+  if (!is_number(x) || x < 0 || x > most) stop_argument(x, arg, "one finite non-negative number")
+  as.double(x)
+}
+
+check_positive <- function(x, arg) {
+  if (!is_number(x) || x <= 0 || x > 1e200) stop_argument(x, arg, "one finite positive number")
   as.double(x)
 }
 

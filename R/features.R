@@ -50,7 +50,7 @@ check_feature_size <- function(D, U) {
 }
 
 draw_cosine_map <- function(U, beta, D, seed) {
-  beta <- check_number(beta %||% median_bandwidth(U), "beta", positive = TRUE)
+  beta <- check_positive(beta %||% median_bandwidth(U), "beta")
   pars <- with_seed(if (!is.null(seed)) check_seed(seed), list(
     omega = matrix(stats::rnorm(D * nrow(U), sd = sqrt(2 * beta)), D),
     b = stats::runif(D, 0, 2 * pi), D = D, beta = beta
@@ -74,12 +74,17 @@ median_bandwidth <- function(U, most = 256) {
   1 / stats::median(distances[distances > 0])^2
 }
 
+is_finite_double <- function(x) is.double(x) && length(x) > 0 && all(is.finite(x))
+
+is_cosine_map <- function(pars) {
+  is_finite_double(pars[["omega"]]) && is_finite_double(pars[["b"]]) && identical(length(pars$b), nrow(pars$omega))
+}
+
 # `pars` as C takes it, checked to make `count` features if that is given.
 check_feature_map <- function(pars, count = NULL) {
-  whole <- is.list(pars) && is_double_matrix(pars[["omega"]]) && is.double(pars[["b"]]) &&
-    length(pars$omega) > 0 && length(pars$b) == nrow(pars$omega) &&
-    all(is.finite(c(pars$omega, pars$b)))
-  if (!whole) stop_argument(pars, "pars", "the `pars` element of a result of nmfkc.signed.rff()")
+  if (!is.list(pars) || !is_cosine_map(pars)) {
+    stop_argument(pars, "pars", "the `pars` element of a result of nmfkc.signed.rff()")
+  }
   if (!is.null(count) && nrow(pars$omega) != count) {
     abort("argument", "{.arg pars} makes {nrow(pars$omega)} feature{?s}, but the model has {count} covariate{?s}.")
   }

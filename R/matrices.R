@@ -53,24 +53,26 @@ scan_values <- function(x) {
 }
 
 stop_at_cell <- function(x, bad, arg, problem) {
-  at <- arrayInd(which.max(bad), dim(x))
-  row <- rownames(x)[at[1]]
-  abort(
-    "data", "{.arg {arg}} has {problem} at row {at[1]}{if (is.null(row)) '' else sprintf(' (%s)', row)},",
-    "column {at[2]}{if (sum(bad) > 1) sprintf(', and %.0f more', sum(bad) - 1) else ''}."
+  abort("data", "{.arg {arg}} has {problem} at {first_cell(bad, rownames(x))}.")
+}
+
+first_cell <- function(bad, row.names) {
+  at <- arrayInd(which.max(bad), dim(bad))
+  paste0(
+    "row ", at[1], sprintf(" (%s)", row.names[at[1]]), ", column ", at[2],
+    if (sum(bad) > 1) sprintf(", and %.0f more", sum(bad) - 1)
   )
 }
 
 # Refuses what no fit can use. Returns the scan; once this passes, `finite` means no NA.
-check_values <- function(x, arg, allow.na = FALSE, non.negative = FALSE, scan = scan_values(x)) {
+check_values <- function(x, arg, allow.na = FALSE, non.negative = FALSE) {
   if (length(x) == 0) abort("data", "{.arg {arg}} is empty: it is {describe(x)}.")
-  if (scan$greatest == Inf || scan$least == -Inf) {
-    stop_at_cell(x, is.infinite(x), arg, "an infinite value")
-  }
+  scan <- scan_values(x)
+  size <- max(scan$greatest, -scan$least, 0)
+  if (size == Inf) stop_at_cell(x, is.infinite(x), arg, "an infinite value")
   if (!scan$finite && !allow.na) stop_at_cell(x, is.na(x), arg, "a missing value (NA)")
   if (non.negative && scan$least < 0) stop_at_cell(x, !is.na(x) & x < 0, arg, "a negative value")
-  size <- max(scan$greatest, -scan$least, 0)
-  if (size > 1e50 || (size > 0 && size < 1e-50)) {
+  if (size > 0 && abs(log10(size)) > 50) {
     abort(
       "data", "The largest value of {.arg {arg}} has magnitude {format(size, digits = 3)}. Rescale it",
       "to between 1e-50 and 1e50, where its sums of squares can be computed."
@@ -127,8 +129,7 @@ match_rows <- function(x, arg, inputs) {
     )
   }
   if (sum(rownames(x) %in% inputs) > length(inputs)) {
-    repeated <- intersect(rownames(x)[-rows], inputs)
-    abort("data", "{.arg {arg}} has too many rows named {.val {repeated}}.")
+    abort("data", "{.arg {arg}} has too many rows named {.val {intersect(rownames(x)[-rows], inputs)}}.")
   }
   x[rows, , drop = FALSE]
 }

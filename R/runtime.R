@@ -25,7 +25,7 @@ stop_out_of_memory <- function() {
 
 # Refuses a request for `cells` doubles past the size limit. `route` says what scales instead.
 check_size <- function(cells, what, route) {
-  limit <- check_number(getOption("fastnmfkc.max.bytes", 8e9), "fastnmfkc.max.bytes", finite = FALSE)
+  limit <- check_number(getOption("fastnmfkc.max.bytes", 8e9), "fastnmfkc.max.bytes", most = Inf)
   if (8 * cells > limit) {
     abort(
       "size", "{what} would need {format_bytes(8 * cells)} of memory; the limit is",

@@ -12,12 +12,11 @@ as_samples <- function(Y, A, weights) {
 
 check_same_samples <- function(Y, A, arg) {
   if (ncol(Y) != ncol(A)) {
-    fix <- c("t(Y)", paste0("t(", arg, ")"))
     fits <- c(nrow(Y) == ncol(A), ncol(Y) == nrow(A))
     if (nrow(Y) == nrow(A) && (!any(fits) || nrow(Y) > max(ncol(Y), ncol(A)))) fits <- c(TRUE, TRUE)
     abort(
       "data", "{.arg Y} has {ncol(Y)} column{?s} but {.arg {arg}} has {ncol(A)}; both must hold one",
-      "column per sample.", if (any(fits)) "{.code {fix[fits]}} would fit."
+      "column per sample.", if (any(fits)) "{.code {sprintf('t(%s)', c('Y', arg)[fits])}} would fit."
     )
   }
   check_same_order(colnames(A), colnames(Y), arg, "Y", "column")

@@ -77,8 +77,13 @@ warm_basis <- function(Y, rank, options, anchors, seed) {
     }
     draw_basis(Y, rank, options$X.init, list(nstart = options$nstart, iter.max = options$maxit))
   }
+  normalisable_basis(Y, draw, options$X.restriction, seed)
+}
+
+# Samples of all zeros can make a zero column of X. Then it is drawn again without them.
+normalisable_basis <- function(Y, draw, restriction, seed) {
   X <- with_seed(seed, draw(Y))
-  if (all(colSums(X) > 0) || max(Y) == 0 || !options$X.restriction %in% c("colSums", "colSqSums")) {
+  if (all(colSums(X) > 0) || max(Y) == 0 || !restriction %in% c("colSums", "colSqSums")) {
     return(X)
   }
   with_seed(seed, {

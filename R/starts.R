@@ -71,7 +71,7 @@ spa_rows <- function(Y, rank, arg) {
     lengths <- rowSums(rest^2)
     rows[q] <- which.max(lengths)
     if (lengths[rows[q]] <= negligible) {
-      abort("argument", "{.code {arg} = \"spa\"} finds only {q - 1} independent row{?s} in {.arg Y}; lower {.arg rank}.")
+      abort("argument", "{.code {arg} = \"spa\"} finds only {q - 1} independent row{?s}; lower {.arg rank}.")
     }
     rest <- rest - rest %*% rest[rows[q], ] %*% (rest[rows[q], , drop = FALSE] / lengths[rows[q]])
   }
@@ -104,14 +104,15 @@ find_anchors <- function(anchor, Y, rank, covariates) {
   if (rank > covariates) {
     abort("argument", "{.arg X.anchor} needs a {.arg rank} of at most {covariates}, the number of covariates.")
   }
-  if (identical(anchor, "spa")) {
-    return(spa_rows(Y, rank, "X.anchor"))
-  }
+  if (identical(anchor, "spa")) spa_rows(Y, rank, "X.anchor") else given_anchors(anchor, Y, rank)
+}
+
+given_anchors <- function(anchor, Y, rank) {
   rows <- if (is.character(anchor)) match(anchor, rownames(Y)) else anchor
   if (is.character(anchor) && anyNA(rows)) {
     abort("argument", "{.arg X.anchor} names {.val {anchor[is.na(rows)]}}, not among the rows of {.arg Y}.")
   }
-  if (!is_whole(rows) || length(rows) != rank || anyDuplicated(rows) || !all(rows %in% seq_len(nrow(Y)))) {
+  if (!is_whole(rows) || length(rows) != rank || length(intersect(rows, seq_len(nrow(Y)))) != rank) {
     stop_argument(anchor, "X.anchor", paste("\"spa\" or", rank, "distinct rows of `Y`, one per basis"))
   }
   if (qr(t(Y[rows, , drop = FALSE]))$rank < rank) {

@@ -68,7 +68,9 @@ FeatureMap as_feature_map(SEXP list) {
 }
 
 SEXP new_matrix(int rows, int cols) {
-  return Rf_allocMatrix(REALSXP, rows, cols);
+  SEXP x = Rf_allocMatrix(REALSXP, rows, cols);
+  prefer_huge_pages(REAL(x), (size_t)rows * (size_t)cols * sizeof(double));
+  return x;
 }
 
 SEXP from_mat(Mat M) {
@@ -89,8 +91,9 @@ static SEXP real_or_na(double value) {
 }
 
 SEXP from_fit(const Fit *fit) {
-  const char *names[] = {"X",    "C",     "Cp",    "Cn",    "trace", "last.change", "converged",
-                         "loss", "ridge", "guard", "bound", "gap",   ""};
+  const char *names[] = {"X",           "C",         "Cp",   "Cn",    "trace",
+                         "last.change", "converged", "loss", "ridge", "guard",
+                         "bound",       "gap",       ""};
   SEXP list = PROTECT(Rf_mkNamed(VECSXP, names));
   const Mat factors[] = {fit->X, fit->C, fit->Cp, fit->Cn};
   const double numbers[] = {fit->loss, fit->ridge, fit->guard, fit->bound, fit->gap};

@@ -50,7 +50,7 @@ static SEXP run_team(void *context) {
   if (status == EXEC_CANCELLED) R_ContinueUnwind(call->pending);
   if (status == EXEC_OUT_OF_MEMORY)
     Rf_eval(PROTECT(Rf_lang1(field(call->runtime, "out.of.memory"))), R_GlobalEnv);
-  return call->result;
+  return R_NilValue; // the unwinding token would keep a reference, and R would copy the result
 }
 
 static void release(void *context, Rboolean jumped) {
@@ -69,7 +69,7 @@ SEXP bridge_run(Entry entry, SEXP arguments, SEXP runtime) {
   call.team.use_blas = flag_field(runtime, "blas");
   call.team.poll = poll_r;
   call.team.host = &call;
-  SEXP result = R_UnwindProtect(run_team, &call, release, &call, PROTECT(R_MakeUnwindCont()));
-  UNPROTECT(2);
-  return result;
+  R_UnwindProtect(run_team, &call, release, &call, PROTECT(R_MakeUnwindCont()));
+  UNPROTECT(2); // nothing has allocated since the entry returned
+  return call.result;
 }

@@ -170,7 +170,8 @@ static void grams_by_cell(Exec *ex, const Loss *loss, Mat V, Mat grams) {
 
 static void grams_by_row(Exec *ex, const Loss *loss, Mat V, Mat grams) {
   const Mat C = mat_clone(ex, mat_t(V)), SV = mat_new(ex, V.rows, V.cols);
-  const Mat M = mat_new(ex, V.cols, V.cols), whole = mat_product(ex, C, mat_product(ex, loss->S, V));
+  const Mat M = mat_new(ex, V.cols, V.cols),
+            whole = mat_product(ex, C, mat_product(ex, loss->S, V));
   for (int p = 0; p < grams.rows; p++) {
     const bool is_whole = loss->row_S[p].v == loss->S.v;
     if (!is_whole) {

@@ -29,7 +29,8 @@ static bool goes_to_blas(const Exec *ex, double operations) {
 }
 
 static int blas_depth(double operations, int depth) {
-  return imax(64, (int)(depth * (operations > LARGEST_BLAS_CALL ? LARGEST_BLAS_CALL / operations : 1)));
+  return imax(64,
+              (int)(depth * (operations > LARGEST_BLAS_CALL ? LARGEST_BLAS_CALL / operations : 1)));
 }
 
 static void multiply_blocks(Exec *ex, const Multiplication *m, Mat C, Mat A, Mat B) {
@@ -133,6 +134,37 @@ Mat mat_product(Exec *ex, Mat A, Mat B) {
   const Mat C = mat_new(ex, A.rows, B.cols);
   mat_mul(ex, C, A, B);
   return C;
+}
+
+Packed mat_pack(Exec *ex, Mat A) {
+  double *panels = mat_new(ex, ceil_div(A.rows, PANEL) * PANEL, A.cols).v;
+  ex->kernels->pack(A, panels);
+  return (Packed){panels, A.rows, A.cols};
+}
+
+typedef struct {
+  Mat C, B;
+  Packed A;
+  int height; // of a part, in whole panels
+} PackedMultiplication;
+
+static void packed_part(Exec *ex, void *context, int part) {
+  const PackedMultiplication *m = context;
+  const int first = part * m->height, count = imin(m->height, m->A.rows - first);
+  ex->kernels->product(&(Product){.C = mat_rows(m->C, first, count),
+                                  .B = m->B,
+                                  .a = m->A.panels + (ptrdiff_t)first * m->A.cols,
+                                  .a_panel = (ptrdiff_t)PANEL * m->A.cols,
+                                  .a_across = PANEL,
+                                  .alpha = 1,
+                                  .overwrite = true});
+  exec_tick(ex, 2.0 * count * (double)mat_size(m->B));
+}
+
+void packed_mul(Exec *ex, Mat C, Packed A, Mat B) {
+  const double panels = LARGE_PRODUCT / 8 / (2.0 * PANEL * (double)mat_size(B));
+  PackedMultiplication m = {C, B, A, .height = PANEL * imax(3, (int)panels)};
+  exec_for(ex, ceil_div(A.rows, m.height), packed_part, &m);
 }
 
 // One packed copy of A serves as both operands. Parts take turns at the panels of columns.

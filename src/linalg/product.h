@@ -14,6 +14,17 @@ void mat_mul_add(Exec *ex, Mat C, double alpha, Mat A, Mat B);
 // A * B as a new matrix.
 Mat mat_product(Exec *ex, Mat A, Mat B);
 
+// A left operand rearranged once, so that its many products read it in one unbroken stream.
+typedef struct {
+  const double *panels;
+  int rows, cols;
+} Packed;
+
+Packed mat_pack(Exec *ex, Mat A);
+
+// C = A * B, for a C stored by column.
+void packed_mul(Exec *ex, Mat C, Packed A, Mat B);
+
 // The lower triangle of C gains alpha * A * A'; cells above it are left meaningless.
 void mat_add_gram(Exec *ex, Mat C, double alpha, Mat A);
 

@@ -167,14 +167,19 @@ static Trace run(Exec *ex, Als *als) {
 }
 
 AlsFit als_fit(Exec *ex, CoefficientProblem problem, Mat X, Mat open, double bound) {
-  Als als = {problem, open, bound, .X = mat_clone(ex, X),
-             .V = mat_zeros(ex, problem.loss->G.cols, X.cols), .last_move = mat_clone(ex, X)};
+  Als als = {problem,
+             open,
+             bound,
+             .X = mat_clone(ex, X),
+             .V = mat_zeros(ex, problem.loss->G.cols, X.cols),
+             .last_move = mat_clone(ex, X)};
   restrict_basis(ex, problem.settings->restriction, als.X);
   AlsFit fit = {als.X, als.V, .trace = run(ex, &als)};
   if (als.cancels) {
     fit.guard = als.problem.guard = GUARD_STRENGTH;
     fit.trace = run(ex, &als);
-    als.objective -= fit.guard * summed_size(problem.loss, als.X, score_sizes(ex, problem.loss, als.V));
+    als.objective -=
+        fit.guard * summed_size(problem.loss, als.X, score_sizes(ex, problem.loss, als.V));
   }
   fit.objective = als.objective;
   return fit;

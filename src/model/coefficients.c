@@ -73,7 +73,7 @@ static void solve_sylvester(Exec *ex, const System *system, Mat R) {
 // Overwrites R with the V of S V K + l2 V = R; of least norm in K if that is singular.
 static void solve_shared(Exec *ex, const System *system, Mat R) {
   const Mark mark = exec_mark(ex);
-  if (system->problem->settings->penalty.l2 > 0) {
+  if (system->K_spectrum.values) {
     solve_sylvester(ex, system, R);
   } else {
     cholesky_solve(ex, &system->K_factor, R);

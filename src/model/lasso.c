@@ -113,8 +113,9 @@ static double improve_each(Exec *ex, const Lasso *lasso, Mat V, Mat R) {
   for (int q = 0; q < V.cols; q++) {
     const Mark mark = exec_mark(ex);
     const Mat before = mat_clone(ex, mat_cols(V, q, 1));
-    const Component c = {loss->S,           AT(lasso->K, q, q), lasso->penalty.l1 / 2,
-                         vec_new(ex, V.rows), mat_col(V, q),      mat_col(R, q)};
+    const Component c = {
+        loss->S,       AT(lasso->K, q, q), lasso->penalty.l1 / 2, vec_new(ex, V.rows),
+        mat_col(V, q), mat_col(R, q)};
     for (int d = 0; d < V.rows; d++)
       c.extra[d] = lasso->penalty.l2 + (loss->ridge ? c.k * loss->ridge[d] : 0);
     decrease += improve_component(ex, &c);

@@ -31,10 +31,14 @@ double penalty_on_coefficients(const Exec *ex, const Penalty *penalty, Mat V) {
 }
 
 double penalty_of_split(Exec *ex, const Penalty *penalty, Mat X, Mat plus, Mat minus) {
-  const double value = penalty_on_basis(ex, penalty, X) + penalty_on_coefficients(ex, penalty, plus);
-  if (!minus.v) return value;
-  return value + penalty_on_coefficients(ex, penalty, minus) -
-         2 * penalty->l2 * mat_dot(ex, plus, minus);
+  const double value = penalty_on_basis(ex, penalty, X);
+  if (!minus.v || !penalises_coefficients(penalty))
+    return value + penalty_on_coefficients(ex, penalty, plus);
+  const Penalty l1 = {.l1 = penalty->l1};
+  const Mat whole = mat_clone(ex, plus);
+  mat_add(ex, whole, -1, minus);
+  return value + penalty_on_coefficients(ex, &l1, plus) + penalty_on_coefficients(ex, &l1, minus) +
+         penalty->l2 * mat_dot(ex, whole, whole);
 }
 
 void penalty_add_ratio_terms(Exec *ex, const Penalty *penalty, Mat X, Mat above, Mat below) {

@@ -8,6 +8,7 @@
 typedef struct {
   const Predictor *predictor;
   Mat inputs, out;
+  Packed C;
   int width;
   atomic_bool incomplete;
 } Prediction;
@@ -34,7 +35,8 @@ static void predict_block(Exec *ex, void *context, int block) {
   const Mat out = mat_cols(job->out, first, count), inputs = mat_cols(job->inputs, first, count);
   const Mat A = predictor->map ? mat_new(ex, predictor->C.cols, count) : inputs;
   if (predictor->map) features_apply(ex, predictor->map, inputs, A);
-  const Mat B = mat_product(ex, predictor->C, A);
+  const Mat B = mat_new(ex, job->C.rows, count);
+  packed_mul(ex, B, job->C, A);
   const Mat scores = predictor->type == PREDICT_CLASS ? mat_new(ex, P, count) : out;
   mat_mul(ex, scores, predictor->X, B);
   const bool complete = ex->kernels->range((ptrdiff_t)mat_size(B), B.v).all_finite;
@@ -55,7 +57,8 @@ static void predict_block(Exec *ex, void *context, int block) {
 
 bool predict(Exec *ex, const Predictor *predictor, Mat inputs, Mat out) {
   const int rows = imax(predictor->X.rows, predictor->C.cols);
-  Prediction job = {predictor, inputs, out, .width = imax(2 * PANEL, block_width(rows))};
+  Prediction job = {predictor, inputs, out, mat_pack(ex, predictor->C),
+                    .width = PANEL * imax(2, 4 * block_width(rows) / PANEL)};
   exec_for(ex, ceil_div(inputs.cols, job.width), predict_block, &job);
   return !job.incomplete;
 }

@@ -21,8 +21,8 @@ typedef struct {
 typedef struct {
   const Regression *shared;
   int rank;
-  Whitened whitened; // with this rank's ridge
-  Loss loss;         // likewise
+  Whitened whitened;   // with this rank's ridge
+  Loss loss;           // likewise
   Tridiagonal reduced; // of S + ridge, where CoefficientProblem needs it
 } RankedRegression;
 

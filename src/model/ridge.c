@@ -60,7 +60,8 @@ static double *sketch_leverages(Exec *ex, const Whitened *plain, const Samples *
 // few outlying samples that decide the error at small ridges.
 static Subsample pick_columns(Exec *ex, const Whitened *plain, const Samples *samples) {
   const int N = samples->A.cols, wanted = imax(LEAST_SUBSAMPLE, plain->factor.n / 5 * 4);
-  const double *h = plain->moments->count > 1.5 * wanted ? sketch_leverages(ex, plain, samples) : NULL;
+  const double *h =
+      plain->moments->count > 1.5 * wanted ? sketch_leverages(ex, plain, samples) : NULL;
   Subsample picked = {0, exec_alloc(ex, 2 * (size_t)wanted, sizeof(int)), vec_new(ex, 2 * wanted)};
   double sum = 0, cubes = 0, due = 0.5;
   for (int n = 0; h && n < N; n++) {
@@ -162,7 +163,8 @@ static void score_candidate(Exec *ex, void *context, int c) {
   }
   for (int q = 0; q < C.rows; q++) {
     double error = scoring->totals[q];
-    for (int d = 0; d < C.cols; d++) error -= AT(C, q, d) * (AT(path->G, q, d) + ridge * AT(C, q, d));
+    for (int d = 0; d < C.cols; d++)
+      error -= AT(C, q, d) * (AT(path->G, q, d) + ridge * AT(C, q, d));
     double *e = mat_col(residuals, q);
     ex->kernels->multiply(count, e, e, e);
     AT(path->errors, q, c) = positive_part(error) + ex->kernels->dot(count, e, excess);

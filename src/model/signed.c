@@ -60,7 +60,8 @@ Fit signed_fit(Exec *ex, const RankedRegression *problem, const Start *start) {
   fit.ridge = problem->whitened.ridge;
   fit.loss = fit.objective - ridge_term(ex, &problem->loss, &fit) -
              penalty_of_split(ex, penalty, fit.X, fit.Cp.v ? fit.Cp : fit.C, fit.Cn);
-  fit.bound = loss_varies_by_row(&problem->loss) ? NAN : whitened_bound(&shared->plain, problem->rank);
+  fit.bound =
+      loss_varies_by_row(&problem->loss) ? NAN : whitened_bound(&shared->plain, problem->rank);
   fit.gap = NAN;
   if (!start->weighted && !isnan(fit.bound) && !penalises_basis(penalty) &&
       !penalises_coefficients(penalty)) {

@@ -66,7 +66,8 @@ static AlsFit search_starts(Exec *ex, const Search *search, const Settings *sett
   for (int kind = 0; kind < START_KINDS && !is_settled(search, best, bound); kind++) {
     if (!spectral_start(ex, whitened->spectrum.vectors, (StartKind)kind, search->start->anchors, X))
       continue;
-    best = better(best, fit_from(ex, search, problem, X, search->is_plain ? bound : -1), loss.total);
+    best =
+        better(best, fit_from(ex, search, problem, X, search->is_plain ? bound : -1), loss.total);
   }
   return best;
 }

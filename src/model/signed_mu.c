@@ -29,8 +29,8 @@ typedef struct {
   const Settings *settings;
   SplitFactors factors;
   double objective;
-  Mat split_S; // S+ above S-; undamped only
-  Images p, n; // undamped only
+  Packed split_S; // S+ above S-; undamped only
+  Images p, n;    // undamped only
 } SignedMu;
 
 static Mat difference(Exec *ex, Mat A, Mat B) {
@@ -91,9 +91,9 @@ static Step plain_step(Exec *ex, void *state) {
   const Mat X = significant(ex, f.X);
   const Mat K = mat_product(ex, mat_t(X), X), T = mat_product(ex, mat_t(mu->loss->G), X);
   update_part(ex, mu, f, T, fitted_terms(ex, mu, K), 1, power);
-  mat_mul(ex, mu->p.both, mu->split_S, significant(ex, f.Vp));
+  packed_mul(ex, mu->p.both, mu->split_S, significant(ex, f.Vp));
   update_part(ex, mu, f, T, fitted_terms(ex, mu, K), -1, power);
-  mat_mul(ex, mu->n.both, mu->split_S, significant(ex, f.Vn));
+  packed_mul(ex, mu->n.both, mu->split_S, significant(ex, f.Vn));
 
   const Mat V = significant(ex, difference(ex, f.Vp, f.Vn)), F = mat_product(ex, mu->loss->G, V);
   const Mat SV = difference(ex, difference(ex, mu->p.plus, mu->p.minus),
@@ -200,19 +200,21 @@ void signed_mu_rescale(Exec *ex, const Loss *loss, SplitFactors factors) {
   mat_scale(factors.Vn, fabs(multiple));
 }
 
-static Images images_of(Exec *ex, Mat split_S, Mat V) {
-  const Mat both = mat_product(ex, split_S, V);
+static Images images_of(Exec *ex, Packed split_S, Mat V) {
+  const Mat both = mat_new(ex, split_S.rows, V.cols);
+  packed_mul(ex, both, split_S, V);
   return (Images){both, mat_rows(both, 0, V.rows), mat_rows(both, V.rows, V.rows)};
 }
 
 static void split_moments(Exec *ex, SignedMu *mu) {
   const int D = mu->loss->S.rows;
-  mu->split_S = mat_new(ex, 2 * D, D);
+  const Mat split_S = mat_new(ex, 2 * D, D);
   for (int d = 0; d < D; d++) {
-    double *column = mat_col(mu->split_S, d);
+    double *column = mat_col(split_S, d);
     ex->kernels->split_signs(D, 1, mat_col(mu->loss->S, d), column, column + D);
     if (mu->loss->ridge) column[d] += mu->loss->ridge[d];
   }
+  mu->split_S = mat_pack(ex, split_S);
   mu->p = images_of(ex, mu->split_S, mu->factors.Vp);
   mu->n = images_of(ex, mu->split_S, mu->factors.Vn);
 }
@@ -223,8 +225,7 @@ Trace signed_mu(Exec *ex, const Loss *loss, const Settings *settings, bool dampe
   normalise(ex, settings, factors);
   if (!damped) split_moments(ex, &mu);
   const FitTerms terms = fit_terms(ex, loss, factors);
-  mu.objective =
-      loss->total - 2 * terms.cross + terms.square + penalties(ex, &mu, factors);
+  mu.objective = loss->total - 2 * terms.cross + terms.square + penalties(ex, &mu, factors);
   const Stopping stopping = {settings->maxit, settings->epsilon, .first_test = 1, .patience = 1};
   Trace trace = drive(ex, stopping, mu.objective, damped ? damped_step : plain_step, &mu);
   if (trace.iterations == 1) { // one step shows no trend

@@ -34,7 +34,8 @@ static Mat turn_to_corners(Exec *ex, Mat U, const int *corners) {
   for (int k = 0; k < W.cols; k++) {
     const int row = corners[k];
     int top = k;
-    for (int q = k + 1; q < W.cols; q++) top = fabs(AT(W, row, q)) > fabs(AT(W, row, top)) ? q : top;
+    for (int q = k + 1; q < W.cols; q++)
+      top = fabs(AT(W, row, q)) > fabs(AT(W, row, top)) ? q : top;
     if (fabs(AT(W, row, top)) < 1e-12) continue;
     mat_copy(spare, mat_cols(W, top, 1));
     if (top != k) mat_copy(mat_cols(W, top, 1), mat_cols(W, k, 1));

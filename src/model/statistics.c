@@ -50,7 +50,8 @@ static void sum_group(Exec *ex, void *context, int group) {
   FitSums sums = {0};
   for (int first = begin; first < end; first += width) {
     const int count = imin(width, end - first);
-    const Mat fit = pass->fitted.v ? mat_cols(pass->fitted, first, count) : mat_cols(scratch, 0, count);
+    const Mat fit =
+        pass->fitted.v ? mat_cols(pass->fitted, first, count) : mat_cols(scratch, 0, count);
     mat_mul(ex, fit, pass->X, mat_cols(pass->B, first, count));
     const double *w = samples->W.v ? mat_col(samples->W, first) : NULL;
     if (samples->column_weights) {
@@ -58,8 +59,9 @@ static void sum_group(Exec *ex, void *context, int group) {
         mat_fill(mat_cols(weights, j, 1), samples->column_weights[first + j]);
       w = weights.v;
     }
-    const FitCells cells = {(ptrdiff_t)mat_size(fit), mat_col(samples->Y, first), fit.v, w,
-                            pass->row_means.v,        pass->grand_mean};
+    const FitCells cells = {
+        (ptrdiff_t)mat_size(fit), mat_col(samples->Y, first), fit.v, w, pass->row_means.v,
+        pass->grand_mean};
     ex->kernels->fit_sums(&cells, &sums);
   }
   pass->sums[group] = sums;

@@ -2,6 +2,9 @@
 
 #include <stdint.h>
 #include <stdlib.h>
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
 enum { ALIGNMENT = 64, FIRST_CHUNK = 1 << 14, LARGEST_SHARED_CHUNK = 1 << 21 };
 
@@ -10,6 +13,17 @@ struct Chunk {
   char *data;
   size_t size;
 };
+
+void prefer_huge_pages(void *memory, size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  const size_t huge = (size_t)1 << 21U, skipped = huge - (uintptr_t)memory % huge;
+  if (bytes >= 2 * huge)
+    madvise((char *)memory + skipped, (bytes - skipped) / huge * huge, MADV_HUGEPAGE);
+#else
+  (void)memory;
+  (void)bytes;
+#endif
+}
 
 static void free_chunks(Chunk *chunk) {
   while (chunk) {
@@ -26,6 +40,7 @@ static Chunk *new_chunk(size_t bytes, const Chunk *previous) {
   Chunk *chunk = malloc(sizeof(Chunk) + ALIGNMENT + size);
   if (!chunk) return NULL;
   char *data = (char *)(chunk + 1);
+  prefer_huge_pages(data, size);
   *chunk = (Chunk){.data = data + (ALIGNMENT - (uintptr_t)data % ALIGNMENT), .size = size};
   return chunk;
 }

@@ -23,4 +23,8 @@ typedef struct {
 void *arena_alloc(Arena *arena, size_t bytes);
 void arena_free(Arena *arena);
 
+// Asks Linux to back fresh memory with huge pages; first touching a large result otherwise costs
+// more than computing it.
+void prefer_huge_pages(void *memory, size_t bytes);
+
 #endif

@@ -8,6 +8,7 @@ typedef struct {
   const double *a, *b;
   double *c;
   int rows;
+  uintptr_t ahead, ahead_step; // what to prefetch at each step, which may lie past any array
 } Tile;
 
 // `vectors`, `cols` and `ragged` are constants at each use, so the sums stay in registers.
@@ -23,6 +24,8 @@ INLINE void tile(const Product *p, Tile t, const int vectors, const int cols, co
   }
   ptrdiff_t a_at = 0, b_at = 0;
   for (int k = p->B.rows; k > 0; k--, a_at += a_across, b_at += b_down) {
+    __builtin_prefetch((const void *)t.ahead); // NOLINT(performance-no-int-to-ptr)
+    t.ahead += t.ahead_step;
     Vec a[TILE_VECTORS];
     UNROLLED for (ptrdiff_t i = 0; i < vectors; i++) {
       const double *from = t.a + a_at + i * LANES;
@@ -71,19 +74,34 @@ KERNEL __attribute__((noinline)) void short_tile(const Product *p, Tile t, int c
   }
 }
 
+// The larger operand comes from far away: fetch the part of it that a later tile will read.
+INLINE void aim_ahead(const Product *p, Tile *t) {
+  if (p->C.cols > p->C.rows && p->B.down == 1) {
+    t->ahead = (uintptr_t)t->b + (uintptr_t)p->B.across * PANEL * sizeof(double);
+    t->ahead_step = TILE_COLS * sizeof(double);
+  } else {
+    t->ahead = (uintptr_t)t->a + (p->a_across == PANEL ? 16 : 3) * sizeof(double) * PANEL;
+    t->ahead_step = (uintptr_t)p->a_across * sizeof(double);
+  }
+}
+
 // Columns go in groups of PANEL, so that a group of B and a panel of A share the first-level cache.
+// Small tiles wait on the latency of their few sums, so remainders are shared out evenly.
 KERNEL void product(const Product *p) {
   for (int group = 0; group < p->C.cols; group += PANEL) {
     const int end = imin(p->C.cols, group + PANEL);
-    for (int i = 0; i < p->C.rows; i += TILE_ROWS) {
-      Tile t = {.a = p->a + i / PANEL * p->a_panel + i % PANEL,
-                .rows = imin(TILE_ROWS, p->C.rows - i)};
+    Tile t;
+    for (int i = 0; i < p->C.rows; i += t.rows) {
+      const int below = p->C.rows - i;
+      const bool halve = p->a_panel == PANEL && below > TILE_ROWS && below <= 4 * LANES;
+      t.rows = halve ? 2 * LANES : imin(TILE_ROWS, below);
+      t.a = p->a + i / PANEL * p->a_panel + i % PANEL;
       for (int j = group, cols; j < end; j += cols) {
-        // Narrow tiles wait on the latency of their few sums: 3 + 3 beats 4 + 2.
         const int left = end - j;
         cols = left <= TILE_COLS ? left : left <= 6 || left == 9 ? 3 : TILE_COLS;
         t.b = mat_col(p->B, j);
         t.c = mat_col(p->C, j) + i;
+        aim_ahead(p, &t);
         if (t.rows == TILE_ROWS) {
           tile_of_height(p, t, cols, TILE_VECTORS, false);
         } else {

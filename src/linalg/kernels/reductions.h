@@ -46,7 +46,8 @@ KERNEL Range range(ptrdiff_t n, const double *x) {
 INLINE void add_cells(const FitCells *cells, ptrdiff_t i, const bool masked, Vec *sum) {
   const double ones[] = {1, 1, 1, 1};
   const ptrdiff_t left = masked ? cells->n - i : LANES;
-  const Vec zero = splat(0), w = masked ? load_upto(cells->w ? cells->w + i : ones, left) : splat(1);
+  const Vec zero = splat(0),
+            w = masked ? load_upto(cells->w ? cells->w + i : ones, left) : splat(1);
   const Bits valid = (Bits)(w > zero);
   const Vec y = choose(valid, load_upto(cells->y + i, left), zero);
   const Vec r = y - choose(valid, load_upto(cells->fit + i, left), zero);

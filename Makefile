@@ -1,0 +1,61 @@
+# Everything that these targets install or write goes under build/.
+LIBRARY := $(CURDIR)/build/library
+export R_LIBS := $(LIBRARY)$(if $(R_LIBS),:$(R_LIBS))
+
+C_FILES := $(shell find src -name '*.c')
+SOURCES := DESCRIPTION NAMESPACE src/Makevars $(C_FILES) $(shell find R man inst src -name '*.[Rh]' -o -name '*.Rd')
+INSTALLED := build/library/fastnmfkc/DESCRIPTION
+C_FLAGS = -std=gnu11 -fopenmp -Isrc -DUSE_FC_LEN_T -DR_NO_REMAP $(subst -I,-isystem ,$(shell R CMD config --cppflags))
+WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
+  -Wno-missing-field-initializers -Werror
+
+.PHONY: demo test install bench document format lint typecheck check-docs check clean
+
+demo: install
+	Rscript tools/setup.R mlbench
+	Rscript inst/examples/satellite.R build/satellite.png
+
+test: install
+	Rscript tools/setup.R --tests
+	Rscript tools/test.R
+
+install: $(INSTALLED)
+
+$(INSTALLED): $(SOURCES)
+	mkdir -p "$(LIBRARY)"
+	Rscript tools/setup.R cli
+	rm -f src/*/*.o
+	R CMD INSTALL --library="$(LIBRARY)" .
+
+# ROWS is a regular expression for the rows to run; BLAS is openblas or reference.
+bench: install
+	Rscript tools/setup.R mlbench nmfkc
+	Rscript inst/bench/run.R "$(or $(BLAS),openblas)" "$(ROWS)"
+
+document:
+	Rscript -e 'roxygen2::roxygenise(load_code = "source")'
+
+format:
+	find src -name '*.[ch]' | xargs clang-format -i
+
+lint: install
+	find src -name '*.[ch]' | xargs clang-format --dry-run --Werror
+	Rscript tools/lint.R
+
+typecheck:
+	@gcc -fsyntax-only $(C_FLAGS) $(WARNINGS) $(C_FILES)
+	@echo $(C_FILES) | xargs -n 4 -P 2 sh -c 'clang-tidy --quiet "$$@" -- $(C_FLAGS) -fno-caret-diagnostics' sh
+
+check-docs:
+	rm -rf build/docs && mkdir -p build/docs && cp -R DESCRIPTION R build/docs
+	Rscript -e 'suppressMessages(roxygen2::roxygenise("build/docs", load_code = "source"))'
+	diff -u NAMESPACE build/docs/NAMESPACE
+	diff -ru man build/docs/man
+
+check:
+	rm -rf build/check && mkdir -p build/check
+	cd build/check && R CMD build ../.. && R CMD check --no-manual fastnmfkc_*.tar.gz
+	grep -qx 'Status: OK' build/check/fastnmfkc.Rcheck/00check.log
+
+clean:
+	rm -rf build src/*/*.o src/*.so

@@ -1,0 +1,34 @@
+# Measures one row with one package. Arguments: row, package, threads, file for the result.
+arguments <- commandArgs(trailingOnly = TRUE)
+here <- dirname(sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
+source(file.path(here, "rows.R"), chdir = TRUE)
+row <- rows[[arguments[1]]]
+package <- arguments[2]
+is_ours <- package == "fastnmfkc"
+suppressMessages(library(if (package == "self") "fastnmfkc" else package, character.only = TRUE))
+options(mc.cores = as.integer(arguments[3]))
+
+# Linux reports the peak resident size, and resets it on request.
+resident <- function(field) {
+  status <- if (file.exists("/proc/self/status")) readLines("/proc/self/status")
+  1024 * as.numeric(c(gsub("\\D", "", grep(field, status, value = TRUE)), 0)[1])
+}
+
+data <- row$data()
+run <- if (is_ours) row$ours else row$theirs
+invisible(gc())
+if (file.exists("/proc/self/clear_refs")) cat("5", file = "/proc/self/clear_refs")
+before <- resident("VmRSS")
+first <- timed(run(data))
+memory <- resident("VmHWM") - before
+
+# The median of up to 15 calls, as many as fit in about five seconds.
+repeats <- max(0, min(14, floor(5 / first$wall) - 1))
+times <- c(first$time, vapply(seq_len(repeats), function(i) timed(run(data))$time, 0))
+saveRDS(list(
+  time = median(times), memory = memory, quality = row$quality(data, first$value),
+  versions = c(
+    paste("BLAS", sub(".*/([^/]+/[^/]+)$", "\\1", extSoftVersion()[["BLAS"]])),
+    if (package != "self") paste(package, packageVersion(package))
+  )
+), arguments[4])

@@ -1,0 +1,4 @@
+library(testthat)
+library(fastnmfkc)
+
+test_check("fastnmfkc")

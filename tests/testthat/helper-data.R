@@ -1,0 +1,27 @@
+source(system.file("bench", "workloads.R", package = "fastnmfkc"), local = TRUE)
+
+signed <- function(...) nmfkc.signed(..., verbose = FALSE)
+
+quietly <- function(code) suppressWarnings(code, classes = "fastnmfkc_warning")
+
+normal <- function(rows, columns) matrix(rnorm(rows * columns), rows, columns)
+
+# The fields that two equal fits share.
+results <- function(fit) unclass(fit)[setdiff(names(fit), c("call", "runtime"))]
+
+expect_refused <- function(code, pattern) {
+  testthat::expect_error({{ code }}, pattern, class = "fastnmfkc_error")
+}
+
+expect_never_rises <- function(trace) testthat::expect_lte(max(diff(c(Inf, trace))), 0)
+
+# Runs `check` under the vector kernels and the portable ones.
+with_each_kernel <- function(check) {
+  for (portable in c(FALSE, TRUE)) withr::with_options(list(fastnmfkc.portable = portable), check())
+}
+
+# Any subset of the penalties, at random strengths.
+random_penalties <- function(names = c("X.L2.ortho", "X.L2.smooth", "C.L1", "C.L2")) {
+  strengths <- 10^runif(length(names), -2, 2) * (runif(length(names)) < 0.5)
+  as.list(stats::setNames(strengths, names))
+}
