@@ -24,7 +24,7 @@ install: $(INSTALLED)
 $(INSTALLED): $(SOURCES)
 	mkdir -p "$(LIBRARY)"
 	Rscript tools/setup.R cli
-	rm -f src/*/*.o
+	rm -f src/*.o src/*/*.o
 	R CMD INSTALL --library="$(LIBRARY)" .
 
 # ROWS is a regular expression for the rows to run; BLAS is openblas or reference.
@@ -58,4 +58,4 @@ check:
 	grep -qx 'Status: OK' build/check/fastnmfkc.Rcheck/00check.log
 
 clean:
-	rm -rf build src/*/*.o src/*.so
+	rm -rf build src/*.o src/*/*.o src/*.so

@@ -43,8 +43,7 @@ nmfkc.denormalize <- function(x, ref = x) {
 }
 
 as_columns <- function(x, arg) {
-  M <- as_double_matrix(x, arg)
-  check_values(M, arg, allow.na = TRUE)
+  M <- as_inputs(x, arg, allow.na = TRUE)
   if (length(dim(x)) < 2) t(M) else M
 }
 

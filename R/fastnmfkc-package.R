@@ -20,7 +20,8 @@
 #' @section Conditions:
 #' Errors have class `fastnmfkc_error` and a subclass `fastnmfkc_error_` followed by `argument`,
 #' `data`, `size` or `numeric`. Warnings have class `fastnmfkc_warning` and a subclass
-#' `fastnmfkc_warning_` followed by `maxit`, `rank` or `unobserved`.
+#' `fastnmfkc_warning_` followed by `maxit`, `rank`, `unobserved`, `baseline`, `bandwidth` or
+#' `candidate`.
 #'
 #' @section Limits:
 #' The largest magnitude in each input must lie between 1e-50 and 1e50, or be 0.

@@ -28,8 +28,7 @@ nmfkc.signed.rff <- function(U, beta = NULL, D = ceiling(ncol(U) / 2), seed = NU
                              pars = NULL, cores = getOption("mc.cores", 2L)) {
   check_dots_empty()
   if (is.null(pars)) {
-    U <- as_double_matrix(U, "U")
-    check_values(U, "U")
+    U <- as_inputs(U, "U")
     D <- check_count(D, "D")
     check_feature_size(D, U)
     pars <- draw_cosine_map(U, beta, D, seed)

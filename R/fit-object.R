@@ -39,16 +39,21 @@ convergence_fields <- function(run, options) {
   )
 }
 
-check_outcome <- function(run, options) {
-  if (!all(is.finite(c(run$loss, run$X, run$C)))) {
-    abort("numeric", "The fit overflowed. Rescale the data, or lower the penalties.")
-  }
-  if (!run$converged && length(run$trace) == options$maxit) {
+stop_overflow <- function() abort("numeric", "The fit overflowed. Rescale the data, or lower the penalties.")
+
+# `exhausted` has one flag per fit.
+warn_unconverged <- function(exhausted, options) {
+  if (any(exhausted)) {
     warn(
-      "maxit", "The fit did not converge in {.arg maxit} = {options$maxit} iteration{?s}.",
-      "Raise {.arg maxit} or {.arg epsilon}."
+      "maxit", if (length(exhausted) == 1) "The fit" else "{sum(exhausted)} of {length(exhausted)} fits",
+      "did not converge in {.arg maxit} = {options$maxit} iteration{?s}. Raise {.arg maxit} or {.arg epsilon}."
     )
   }
+}
+
+check_outcome <- function(runs, options) {
+  for (run in runs) if (!is_finite_double(run$X) || !is_finite_double(run$C) || !is.finite(run$loss)) stop_overflow()
+  warn_unconverged(vapply(runs, function(run) !run$converged && length(run$trace) == options$maxit, NA), options)
 }
 
 warn_high_rank <- function(rank, rows) {
@@ -64,18 +69,4 @@ restart_table <- function(runs, seeds, objfunc, options) {
   kept <- c("iter", "converged", "epsilon.iter", "objfunc.increases")
   columns <- lapply(stats::setNames(nm = kept), function(name) unlist(lapply(fields, `[[`, name)))
   list2DF(c(list(seed = seeds, objfunc = losses - min(losses, na.rm = TRUE) + objfunc), columns))
-}
-
-# A progress bar for the function running in `env`; cli shows it only once a run proves long.
-progress_reporter <- function(name, total, env = parent.frame()) {
-  if (total > 1) {
-    force(env)
-    bar <- NULL
-    started <- elapsed()
-    function(done) {
-      if (elapsed() - started < 0.5) return()
-      bar <<- bar %||% cli::cli_progress_bar(name, total = total, auto_terminate = FALSE, .envir = env)
-      cli::cli_progress_update(id = bar, set = done, .envir = env)
-    }
-  }
 }

@@ -81,6 +81,12 @@ check_values <- function(x, arg, allow.na = FALSE, non.negative = FALSE) {
   invisible(scan)
 }
 
+as_inputs <- function(x, arg, ...) {
+  x <- as_double_matrix(x, arg)
+  check_values(x, arg, ...)
+  x
+}
+
 check_shape <- function(x, arg, rows, columns, meaning) {
   if (nrow(x) != rows || ncol(x) != columns) {
     abort(

@@ -1,5 +1,6 @@
 # In the order of the enums in src/model/settings.h.
 solvers <- c("als", "mu")
+loss_functions <- c("EU", "KL")
 restrictions <- c("colSums", "colSqSums", "totalSum", "none", "fixed")
 
 start_methods <- c("spectral", "kmeans", "kmeansar", "kmeans++", "kmeanspp", "nndsvd", "runif", "spa")
@@ -41,14 +42,8 @@ check_power <- function(x, arg) {
   as.double(x)
 }
 
-check_start_matrix <- function(x, arg, non.negative = FALSE) {
-  x <- as_double_matrix(x, arg)
-  check_values(x, arg, non.negative = non.negative)
-  x
-}
-
 check_basis_start <- function(x, arg) {
-  if (is.character(x)) check_choice(x, arg, start_methods) else check_start_matrix(x, arg, TRUE)
+  if (is.character(x)) check_choice(x, arg, start_methods) else as_inputs(x, arg, non.negative = TRUE)
 }
 
 option_checks <- list(
@@ -56,7 +51,7 @@ option_checks <- list(
   prefix = check_string, cores = check_count, nstart = check_count, nstart.signed = check_count,
   X.L2.ortho = check_number, X.L2.smooth = check_number, C.L1 = check_number, C.L2 = check_number,
   warm.start = check_flag, ridge = check_ridge, update.power = check_power,
-  X.init = check_basis_start, C.init = check_start_matrix,
+  X.init = check_basis_start, C.init = as_inputs,
   solver = function(x, arg) check_choice(x, arg, solvers),
   X.restriction = function(x, arg) check_choice(x, arg, restrictions)
 )
@@ -84,9 +79,34 @@ settle_solver <- function(options, explicit) {
 core_settings <- function(options, covariates) {
   c(options[c("X.L2.ortho", "X.L2.smooth", "C.L1", "C.L2", "epsilon", "maxit")], list(
     solver = match(options$solver, solvers) - 1L,
+    loss = match(options$method %||% "EU", loss_functions) - 1L,
     restriction = match(options$X.restriction, restrictions) - 1L,
     ridge = if (identical(options$ridge, "auto")) -1 else options$ridge,
     update.power = options$update.power %||% 1,
     covariates = covariates
   ))
+}
+
+# What a selection function running in `env` was asked for: its `ranks`, the `options` of its fits
+# from the `given` dots, and the `request` made of its other arguments.
+selection_job <- function(env, given, fitter) {
+  own <- setdiff(names(env), "...")
+  options <- complete_options(given, fitter, known = own)
+  request <- mget(setdiff(own, c("Y", "A", "rank", "Q", "data")), env)
+  request$nfolds <- request$nfolds %||% request$div
+  request$seed <- options$seed
+  request$pred <- request$pred %||% FALSE
+  if ("detail" %in% own) {
+    request$detail <- check_choice(request$detail, "detail", c("full", "fast"))
+    request$plot <- check_flag(request$plot, "plot")
+  }
+  options$verbose <- given$verbose %||% TRUE
+  list(ranks = check_ranks(env$Q %||% env$rank), options = options, request = request)
+}
+
+# Refuses a call, running in `env`, that lacks one of these arguments.
+check_present <- function(env, ...) {
+  for (arg in c(...)) {
+    if (eval(call("missing", as.name(arg)), env)) abort("argument", "{.arg {arg}} is required.")
+  }
 }

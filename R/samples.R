@@ -70,6 +70,22 @@ observed_columns <- function(samples) {
   (if (is.matrix(weights)) colSums(weights) else weights) > 0
 }
 
+# The responses that a start may read when the columns or cells `held` are held out.
+training_samples <- function(samples, held, by.column) {
+  if (length(held) == 0) {
+    return(samples)
+  }
+  Y <- samples$Y
+  weights <- sample_weights(samples)
+  if (by.column) {
+    Y <- Y[, -held, drop = FALSE]
+    weights <- as_weights(if (is.matrix(weights)) weights[, -held, drop = FALSE] else weights[-held], Y)
+  } else {
+    weights <- replace(cell_weights(weights, Y), held, 0)
+  }
+  c(mask_responses(Y, weights), samples["A"])
+}
+
 unobserved_rows <- function(samples) {
   rows <- if (is.null(samples[["W"]])) integer() else unname(which(rowSums(samples$W) == 0))
   if (length(rows) > 0) {

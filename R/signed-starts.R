@@ -1,12 +1,12 @@
-# The Start of src/model/fit.h for each whole fit of the signed model.
-signed_starts <- function(samples, rank, options) {
+# The Start of src/model/fit.h for each whole fit of the signed model. `into` maps a given C.
+signed_starts <- function(samples, rank, options, into) {
   weighted <- !is.null(sample_weights(samples))
   if (weighted && (options$update.power %||% 1) != 1) {
-    abort("argument", "{.arg update.power} applies only to fits without {.arg Y.weights} or NA in {.arg Y}.")
+    abort("argument", "{.arg update.power} applies only to fits without {.arg Y.weights}, NA or held-out cells.")
   }
   anchors <- find_anchors(options$X.anchor, samples$Y, rank, nrow(samples$A))
   common <- list(
-    C = given_coefficients(options$C.init, samples$A, rank),
+    C = if (!is.null(options$C.init)) into(given_coefficients(options$C.init, samples$A, rank)),
     anchors = if (!is.null(anchors)) anchors - 1L,
     weighted = weighted
   )
@@ -15,6 +15,8 @@ signed_starts <- function(samples, rank, options) {
     utils::modifyList(common, draw(samples, rank, options, anchors, k))
   })
 }
+
+start_reads_data <- function(options) !identical(options$X.init, "spectral") || !is.null(options$X.anchor)
 
 start_count <- function(options) {
   max(options$nstart.signed, if (options$solver == "als") options$nstart)

@@ -128,14 +128,18 @@ nmfkc.signed <- function(Y, A, rank = NULL, epsilon = 1e-4, maxit = 5000, verbos
   check_dots_empty()
   call <- match.call()
   options <- complete_options(given_options(nmfkc.signed, call, environment()), nmfkc.signed)
-  if (missing(Y) || missing(A)) abort("argument", "Both {.arg Y} and {.arg A} are required.")
-  samples <- as_samples(Y, A, options$Y.weights)
+  samples <- signed_samples(environment(), options)
   rank <- check_count(rank %||% Q, "rank")
   if (!is.null(pars)) check_feature_map(pars, nrow(samples$A))
   fit <- fit_signed(samples, rank, options)
   fit$call <- slim_call(call, "nmfkc.signed")
   fit$runtime <- elapsed() - started
   fit
+}
+
+signed_samples <- function(env, options) {
+  check_present(env, "Y", "A")
+  as_samples(env$Y, env$A, options$Y.weights)
 }
 
 signed_dims <- function(samples, Q) {
@@ -159,21 +163,33 @@ check_signed_size <- function(samples, Q, options) {
   )
 }
 
-fit_signed <- function(samples, rank, options) {
-  check_signed_size(samples, rank, options)
-  starts <- signed_starts(samples, rank, options)
-  warn_high_rank(rank, nrow(samples$Y))
-  if (options$verbose) message(signed_dims(samples, rank), ", solver \"", options$solver, "\"")
+# The model of grid.R, with `back` to map its C to the user's covariates.
+signed_model <- function(samples, ranks, options, by.column = FALSE) {
+  check_signed_size(samples, max(ranks), options)
   reduced <- reduce_covariates(samples, options)
-  if (!is.null(starts[[1]][["C"]])) starts[[1]]$C <- reduced$into(starts[[1]]$C)
-  runs <- .Call(ffi_signed_fit, list(
-    samples = replace(samples, "A", reduced["A"]), rank = rank, starts = starts,
-    settings = core_settings(options, nrow(samples$A))
-  ), runtime(options$cores, progress_reporter("Starts", length(starts))))
-  run <- runs[[order(vapply(runs, `[[`, 0, "loss"))[1]]]
-  check_outcome(run, options)
-  run$C <- reduced$back(run$C)
-  fit <- new_signed_fit(run, samples, options, starts[[1]]$anchors)
+  warn_high_rank(max(ranks), nrow(samples$Y))
+  list(
+    routine = "signed", width = if (by.column) nrow(samples$Y) else 1, back = reduced$back,
+    arguments = list(
+      samples = replace(samples, "A", reduced["A"]), by.column = by.column,
+      settings = core_settings(options, nrow(samples$A))
+    ),
+    starts = function(held, seed) {
+      options$seed <- seed
+      training <- if (start_reads_data(options)) training_samples(samples, held, by.column) else samples
+      function(rank) signed_starts(training, rank, options, reduced$into)
+    }
+  )
+}
+
+fit_signed <- function(samples, rank, options) {
+  model <- signed_model(samples, rank, options)
+  if (options$verbose) message(signed_dims(samples, rank), ", solver \"", options$solver, "\"")
+  runs <- fit_ranks(model, rank, options)[[1]]
+  run <- best_run(runs)
+  check_outcome(list(run), options)
+  run$C <- model$back(run$C)
+  fit <- new_signed_fit(run, samples, options, find_anchors(options$X.anchor, samples$Y, rank, nrow(samples$A)))
   if (length(runs) > 1) {
     fit$restarts <- restart_table(runs, start_seed(options, seq_along(runs)), fit$objfunc, options)
     fit$nstart.signed <- length(runs)
@@ -188,7 +204,7 @@ new_signed_fit <- function(run, samples, options, anchors) {
   X <- with_names(run$X[, sorted, drop = FALSE], rownames(samples$Y), bases)
   C <- name_rows(run$C)
   unobserved <- unobserved_rows(samples)
-  values <- evaluate_fit(samples, X, C, options$cores, unobserved)
+  values <- evaluate_fit(samples, X, C, options$cores, unobserved = unobserved)
   sums <- values$sums
   fit <- c(
     list(
@@ -208,6 +224,6 @@ new_signed_fit <- function(run, samples, options, anchors) {
       format.version = format_version
     )
   )
-  if (!is.null(anchors)) fit$X.anchor <- stats::setNames(anchors[sorted] + 1L, bases)
+  if (!is.null(anchors)) fit$X.anchor <- stats::setNames(anchors[sorted], bases)
   structure(fit, class = c("nmfkc.signed", "nmfkc", "nmf"))
 }

@@ -130,9 +130,7 @@ given_basis <- function(X, Y, rank) {
 }
 
 given_coefficients <- function(C, A, rank) {
-  if (!is.null(C)) {
-    check_shape(C, "C.init", rank, nrow(A), "`rank` by rows of `A`")
-    check_same_order(colnames(C), rownames(A), "C.init", "A", "covariate")
-  }
+  check_shape(C, "C.init", rank, nrow(A), "`rank` by rows of `A`")
+  check_same_order(colnames(C), rownames(A), "C.init", "A", "covariate")
   C
 }

@@ -8,8 +8,7 @@ fit_sum_names <- c(
 most_stored_cells <- 1e7
 
 # B = C A, the fitted values if they are to be stored, and the sums of the statistics.
-evaluate_fit <- function(samples, X, C, cores, unobserved) {
-  keep <- length(samples$Y) <= most_stored_cells
+evaluate_fit <- function(samples, X, C, cores, keep = length(samples$Y) <= most_stored_cells, unobserved = NULL) {
   arguments <- list(samples = samples, X = X, C = C, keep.fitted = keep)
   result <- .Call(ffi_statistics, arguments, runtime(cores))
   # Changed in place: passing these to a function would copy them.

@@ -30,7 +30,8 @@ agree up to rounding.}
 
 Errors have class \code{fastnmfkc_error} and a subclass \code{fastnmfkc_error_} followed by \code{argument},
 \code{data}, \code{size} or \code{numeric}. Warnings have class \code{fastnmfkc_warning} and a subclass
-\code{fastnmfkc_warning_} followed by \code{maxit}, \code{rank} or \code{unobserved}.
+\code{fastnmfkc_warning_} followed by \code{maxit}, \code{rank}, \code{unobserved}, \code{baseline}, \code{bandwidth} or
+\code{candidate}.
 }
 
 \section{Limits}{

@@ -40,3 +40,17 @@ equal_within <- function(tolerance) {
 }
 
 as_is <- function(data, result) unname(result)
+
+no_higher <- function(what) function(ours, theirs) verdict(ours <= theirs, what, ours, theirs)
+
+picked_rank <- function(data, cv) cv$rank[which.min(cv$objfunc)]
+
+picks <- function(rank) function(ours, theirs) verdict(ours == rank, "picks", ours, theirs)
+
+# Two threads against one; `run(data, cores = )` must give the same numbers on both.
+thread_row <- function(data, run) {
+  bench_row(
+    1.7, data, function(d) run(d, cores = 2), function(d, result) result$objfunc, equal_within(0),
+    theirs = function(d) run(d, cores = 1), peer = "self"
+  )
+}

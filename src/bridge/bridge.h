@@ -38,7 +38,8 @@ SEXP from_mat(Mat M);
 SEXP from_doubles(const double *values, int count);
 SEXP from_fit(const Fit *fit);
 
-SEXP signed_fit_entry(Exec *ex, SEXP arguments);
+SEXP signed_grid_entry(Exec *ex, SEXP arguments);
+SEXP nearest_entry(Exec *ex, SEXP arguments);
 SEXP statistics_entry(Exec *ex, SEXP arguments);
 SEXP predict_entry(Exec *ex, SEXP arguments);
 SEXP features_entry(Exec *ex, SEXP arguments);

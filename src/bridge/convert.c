@@ -43,6 +43,7 @@ Samples as_samples(SEXP list) {
 
 Settings as_settings(SEXP list) {
   return (Settings){.solver = (Solver)int_field(list, "solver"),
+                    .loss = (LossFunction)int_field(list, "loss"),
                     .restriction = (Restriction)int_field(list, "restriction"),
                     .penalty = {real_field(list, "X.L2.ortho"), real_field(list, "X.L2.smooth"),
                                 real_field(list, "C.L1"), real_field(list, "C.L2")},

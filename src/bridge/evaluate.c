@@ -1,5 +1,6 @@
 // Entries that make one pass over the data.
 #include "bridge/bridge.h"
+#include "data/distances.h"
 #include "linalg/product.h"
 #include "model/predict.h"
 #include "model/statistics.h"
@@ -45,6 +46,13 @@ SEXP features_entry(Exec *ex, SEXP arguments) {
   features_apply(ex, &map, U, as_mat(Z));
   UNPROTECT(1);
   return Z;
+}
+
+SEXP nearest_entry(Exec *ex, SEXP arguments) {
+  const Mat U = mat_field(arguments, "U");
+  double *squares = vec_new(ex, U.cols);
+  nearest_distances(ex, U, mat_field(arguments, "V"), flag_field(arguments, "self"), squares);
+  return from_doubles(squares, U.cols);
 }
 
 SEXP range_entry(Exec *ex, SEXP arguments) {

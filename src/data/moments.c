@@ -51,6 +51,13 @@ void moments_add_samples(Exec *ex, Moments *moments, const Samples *samples) {
   exec_release(ex, mark);
 }
 
+void moments_add(const Exec *ex, Moments *moments, const Moments *more) {
+  mat_add(ex, moments->S, 1, more->S);
+  mat_add(ex, moments->G, 1, more->G);
+  moments->total += more->total;
+  moments->count += more->count;
+}
+
 static void clear_covariate(const Moments *moments, int d) {
   mat_fill(mat_rows(moments->S, d, 1), 0);
   mat_fill(mat_cols(moments->S, d, 1), 0);

@@ -19,10 +19,13 @@ Moments moments_empty(Exec *ex, Frame frame, int P);
 // Adds samples that have no cell weights.
 void moments_add_samples(Exec *ex, Moments *moments, const Samples *samples);
 
+// Adds unfinished moments that have the same frame.
+void moments_add(const Exec *ex, Moments *moments, const Moments *more);
+
 // Completes S and, in a centred frame, moves the centre to the exact mean of what was added.
 void moments_finish(Exec *ex, Moments *moments);
 
-// The three steps above, for one set of samples.
+// The finished moments of one set of samples.
 Moments moments_of(Exec *ex, const Samples *samples, Coding coding);
 
 // The moments of A, from those of its split parts.

@@ -16,6 +16,10 @@ static inline double column_weight(const Samples *samples, int n) {
   return samples->column_weights ? samples->column_weights[n] : 1;
 }
 
+static inline double cell_weight(const Samples *samples, int p, int n) {
+  return samples->W.v ? AT(samples->W, p, n) : column_weight(samples, n);
+}
+
 // How many columns of `rows` values make a block that stays in the second-level cache.
 static inline int block_width(int rows) {
   return imax(8, 16384 / imax(rows, 1));

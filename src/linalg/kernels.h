@@ -21,6 +21,7 @@ typedef struct {
   ptrdiff_t a_across; // the column stride; PANEL if packed
   double alpha;
   bool overwrite;
+  bool distances; // sum the squared differences of the terms instead of their products
 } Product;
 
 // One pass over the lower triangle of a symmetric M: M -= v w' + w v', then y += M u.

@@ -20,6 +20,12 @@ Mat mat_clone(Exec *ex, Mat M) {
   return copy;
 }
 
+Mat mat_gather(Exec *ex, Mat M, const int *columns, int count) {
+  const Mat picked = mat_new(ex, M.rows, count);
+  for (int j = 0; j < count; j++) mat_copy(mat_cols(picked, j, 1), mat_cols(M, columns[j], 1));
+  return picked;
+}
+
 double *vec_new(Exec *ex, int n) {
   return mat_new(ex, n, 1).v;
 }

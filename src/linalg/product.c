@@ -18,7 +18,7 @@ static const double LARGE_PRODUCT = 8e6, LARGEST_BLAS_CALL = 4e8;
 typedef struct {
   Mat C, A, B;
   double alpha;
-  bool overwrite;
+  bool overwrite, distances;
   bool packed; // this and `depth` follow from the whole product, never from a thread's part
   int depth;
   int parts;
@@ -48,7 +48,8 @@ static void multiply_blocks(Exec *ex, const Multiplication *m, Mat C, Mat A, Mat
                                       .a_panel = panels ? PANEL * depth : PANEL,
                                       .a_across = panels ? PANEL : block.across,
                                       .alpha = m->alpha,
-                                      .overwrite = m->overwrite && k == 0});
+                                      .overwrite = m->overwrite && k == 0,
+                                      .distances = m->distances});
       exec_tick(ex, 2.0 * block.rows * depth * C.cols);
     }
   }
@@ -72,7 +73,7 @@ static void multiply_part(Exec *ex, void *context, int part) {
 static void multiply_by_column(Exec *ex, Multiplication m) {
   const int depth = m.A.cols;
   const double operations = 2.0 * (double)mat_size(m.C) * depth;
-  if (imin(m.C.rows, m.C.cols) > SKINNY && goes_to_blas(ex, operations)) {
+  if (!m.distances && imin(m.C.rows, m.C.cols) > SKINNY && goes_to_blas(ex, operations)) {
     for (int k = 0, step = blas_depth(operations, depth); k < depth; k += step) {
       const int count = imin(step, depth - k);
       blas_multiply(m.C, m.alpha, mat_cols(m.A, k, count), mat_rows(m.B, k, count),
@@ -96,7 +97,7 @@ static void multiply_by_column(Exec *ex, Multiplication m) {
 }
 
 static Multiplication transposed(Multiplication m) {
-  return (Multiplication){mat_t(m.C), mat_t(m.B), mat_t(m.A), m.alpha, m.overwrite, false, 0, 0};
+  return (Multiplication){mat_t(m.C), mat_t(m.B), mat_t(m.A), m.alpha, m.overwrite, m.distances};
 }
 
 static void multiply(Exec *ex, Multiplication m) {
@@ -128,6 +129,10 @@ void mat_mul(Exec *ex, Mat C, Mat A, Mat B) {
 
 void mat_mul_add(Exec *ex, Mat C, double alpha, Mat A, Mat B) {
   multiply(ex, (Multiplication){.C = C, .A = A, .B = B, .alpha = alpha});
+}
+
+void mat_distances(Exec *ex, Mat C, Mat A, Mat B) {
+  multiply(ex, (Multiplication){C, A, B, .alpha = 1, .overwrite = true, .distances = true});
 }
 
 Mat mat_product(Exec *ex, Mat A, Mat B) {

@@ -11,6 +11,9 @@ void mat_mul(Exec *ex, Mat C, Mat A, Mat B);
 // C += alpha * A * B
 void mat_mul_add(Exec *ex, Mat C, double alpha, Mat A, Mat B);
 
+// C[i, j] = the squared distance between row i of A and column j of B, free of cancellation.
+void mat_distances(Exec *ex, Mat C, Mat A, Mat B);
+
 // A * B as a new matrix.
 Mat mat_product(Exec *ex, Mat A, Mat B);
 

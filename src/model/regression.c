@@ -17,14 +17,14 @@ static double *ridges_by_rank(Exec *ex, const Regression *r, int max_rank) {
   return ridges.v;
 }
 
-const Regression *regression_new(Exec *ex, Samples samples, const Settings *settings, Coding coding,
-                                 int max_rank) {
+const Regression *regression_new(Exec *ex, Samples samples, const Moments *known,
+                                 const Settings *settings, Coding coding, int max_rank) {
   Regression *r = exec_zeros(ex, 1, sizeof(Regression));
   r->settings = settings;
   r->samples = samples_simplify(ex, samples);
   double *row_scale = r->samples.W.v ? vec_new(ex, samples.Y.rows) : NULL;
   r->filled = row_scale ? samples_fill(ex, &r->samples, row_scale) : r->samples;
-  r->moments = moments_of(ex, &r->filled, coding);
+  r->moments = known ? *known : moments_of(ex, &r->filled, coding);
   if (coding == CODING_SPLIT) {
     r->split = r->moments;
     r->moments = moments_join_signs(ex, &r->split);

@@ -29,8 +29,9 @@ typedef struct {
 // The coding of the covariates that a solver needs. Penalties on C apply to the raw coefficients.
 Coding regression_coding(const Settings *settings, bool warm);
 
-const Regression *regression_new(Exec *ex, Samples samples, const Settings *settings, Coding coding,
-                                 int max_rank);
+// `known` holds the samples' finished moments in that coding, or is NULL.
+const Regression *regression_new(Exec *ex, Samples samples, const Moments *known,
+                                 const Settings *settings, Coding coding, int max_rank);
 const RankedRegression *regression_at_rank(Exec *ex, const Regression *shared, int rank);
 
 #endif

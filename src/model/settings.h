@@ -7,6 +7,8 @@
 // The bridge passes these enums by position: keep R/options.R in the same order.
 typedef enum { SOLVER_ALS, SOLVER_MU } Solver;
 
+typedef enum { LOSS_SQUARED, LOSS_DIVERGENCE } LossFunction;
+
 typedef enum {
   RESTRICT_COLUMN_SUMS,
   RESTRICT_COLUMN_NORMS,
@@ -24,6 +26,7 @@ typedef struct {
 
 typedef struct {
   Solver solver;
+  LossFunction loss;
   Restriction restriction;
   Penalty penalty;
   double ridge; // times |XC|^2; negative to choose it from the data

@@ -24,7 +24,7 @@ static Fit multiplicative_fit(Exec *ex, const RankedRegression *problem, const S
   const Settings *settings = problem->shared->settings;
   const int D = problem->loss.G.cols, Q = problem->rank;
   const SplitFactors f = {mat_clone(ex, start->X), mat_new(ex, D, Q), mat_new(ex, D, Q)};
-  if (starts_warm(settings, start)) {
+  if (starts_warm(start)) {
     start_warm(ex, problem->shared, f);
   } else if (start->C.v) {
     ex->kernels->split_signs((ptrdiff_t)D * Q, 1, mat_clone(ex, mat_t(start->C)).v, f.Vp.v, f.Vn.v);

@@ -5,8 +5,9 @@
 #include "model/fit.h"
 #include "model/regression.h"
 
-static inline bool starts_warm(const Settings *settings, const Start *start) {
-  return settings->solver == SOLVER_MU && !start->C.v && !start->Cp.v;
+// Under "mu".
+static inline bool starts_warm(const Start *start) {
+  return !start->C.v && !start->Cp.v;
 }
 
 Fit signed_fit(Exec *ex, const RankedRegression *problem, const Start *start);

@@ -9,6 +9,7 @@
 #endif
 
 static const double OPERATIONS_PER_POLL = 2e7;
+enum { BUSY_SPINS = 2000000 }; // about a millisecond
 
 struct ArenaSet {
   ArenaSet *next;
@@ -36,6 +37,24 @@ void exec_tick(Exec *ex, double operations) {
   if (*ex->work < OPERATIONS_PER_POLL) return;
   *ex->work = 0;
   if (ex->is_main) poll_host(ex->team);
+  if (ex->team->status != EXEC_OK) longjmp(*ex->escape, 1);
+}
+
+// Spins for a moment, then sleeps. Only the main thread can see an interrupt, so it keeps looking.
+static void wait_for(const Exec *ex, const atomic_int *counter, int target) {
+  const struct timespec pause = {.tv_nsec = 100000};
+  for (int spins = 0; *counter < target && ex->team->status == EXEC_OK;) {
+    if (spins < BUSY_SPINS) {
+      spins++;
+      continue;
+    }
+    nanosleep(&pause, NULL);
+    if (ex->is_main) poll_host(ex->team);
+  }
+}
+
+void exec_await(Exec *ex, const atomic_int *counter, int target) {
+  wait_for(ex, counter, target);
   if (ex->team->status != EXEC_OK) longjmp(*ex->escape, 1);
 }
 
@@ -105,17 +124,6 @@ static int usable_threads(int wanted) {
   return wanted < processors ? wanted : processors;
 }
 
-// Only the main thread can see an interrupt, so it keeps looking while the others finish.
-static void watch_workers(Team *team, const Loop *loop) {
-  const double busy_until = omp_get_wtime() + 2e-3;
-  const struct timespec pause = {.tv_nsec = 200000};
-  while (loop->finished < loop->count && team->status == EXEC_OK) {
-    if (omp_get_wtime() < busy_until) continue;
-    nanosleep(&pause, NULL);
-    poll_host(team);
-  }
-}
-
 static void run_loop(Exec *first, int threads, Loop *loop) {
   const Exec model = *first;
 #pragma omp parallel num_threads(threads)
@@ -123,7 +131,7 @@ static void run_loop(Exec *first, int threads, Loop *loop) {
     const int id = omp_get_thread_num();
     if (id == 0) {
       run_guarded(first, take_tasks, loop);
-      watch_workers(first->team, loop);
+      wait_for(first, &loop->finished, loop->count);
     } else {
       Exec worker = exec_in(&model, &model.team->worker_arenas[id]);
       double work = 0;

@@ -50,8 +50,12 @@ typedef void (*Task)(Exec *ex, void *context, int index);
 ExecStatus exec_run(Team *team, Job job, void *context);
 void team_free(Team *team);
 
-// Runs tasks 0 to count - 1 in any order, and releases what each allocates when it ends.
+// Runs tasks 0 to count - 1, starting them in that order, and releases what each allocates when it
+// ends. A lone task keeps the threads for loops of its own.
 void exec_for(Exec *ex, int count, Task task, void *context);
+
+// In a task: waits until earlier tasks of its loop have brought `counter` up to `target`.
+void exec_await(Exec *ex, const atomic_int *counter, int target);
 
 // Records arithmetic done; every few milliseconds' worth, leaves if the call was cancelled.
 void exec_tick(Exec *ex, double operations);

@@ -72,10 +72,8 @@ test_that("a saved fit predicts the same in a new process", {
   fit <- signed(nmfkc.class(iris$Species), features$Z, 3, pars = features$pars)
   file <- withr::local_tempfile()
   saveRDS(list(fit = fit, U = U), file)
-  predicted <- callr::r(function(file) {
-    loadNamespace("fastnmfkc")
-    saved <- readRDS(file)
-    stats::predict(saved$fit, newdata = saved$U)
-  }, list(file))
-  expect_identical(predicted, predict(fit, newdata = U))
+  code <- "library(fastnmfkc); f <- commandArgs(TRUE); saveRDS(with(readRDS(f), predict(fit, newdata = U)), f)"
+  withr::local_envvar(R_TESTS = "")
+  system2(file.path(R.home("bin"), "Rscript"), c("-e", shQuote(code), shQuote(file)))
+  expect_identical(readRDS(file), predict(fit, newdata = U))
 })

@@ -40,7 +40,7 @@ INLINE Vec larger(Vec a, Vec b) {
   return _mm256_max_pd(a, b);
 }
 
-// The first n < LANES values, then zeros; nothing beyond them is read.
+// The first n values, 0 < n <= LANES, then zeros; nothing beyond them is read.
 INLINE Vec load_part(const double *p, ptrdiff_t n) {
   return _mm256_maskload_pd(p, (__m256i)((Bits){0, 1, 2, 3} < (Bits){n, n, n, n}));
 }
@@ -58,7 +58,7 @@ INLINE Vec larger(Vec a, Vec b) {
 }
 
 INLINE Vec load_part(const double *p, ptrdiff_t n) {
-  return (Vec){n > 0 ? p[0] : 0, 0};
+  return (Vec){p[0], n > 1 ? p[1] : 0};
 }
 #endif
 

@@ -11,8 +11,15 @@ typedef struct {
   uintptr_t ahead, ahead_step; // what to prefetch at each step, which may lie past any array
 } Tile;
 
-// `vectors`, `cols` and `ragged` are constants at each use, so the sums stay in registers.
-INLINE void tile(const Product *p, Tile t, const int vectors, const int cols, const bool ragged) {
+// These are constants at each use, so that the sums stay in registers.
+typedef struct {
+  int vectors;
+  bool ragged, distances;
+} Shape;
+
+INLINE void tile(const Product *p, Tile t, const Shape shape, const int cols) {
+  const int vectors = shape.vectors;
+  const bool ragged = shape.ragged;
   const ptrdiff_t a_across = p->a_across, b_down = p->B.down, b_across = p->B.across;
   const ptrdiff_t c_across = p->C.across;
   const int last = vectors - 1, tail = ragged ? t.rows - last * LANES : LANES;
@@ -33,7 +40,8 @@ INLINE void tile(const Product *p, Tile t, const int vectors, const int cols, co
     }
     UNROLLED for (int j = 0; j < cols; j++) {
       const Vec b = splat(t.b[b_at + j * b_across]);
-      UNROLLED for (int i = 0; i < vectors; i++) sum[j][i] = mul_add(a[i], b, sum[j][i]);
+      UNROLLED for (int i = 0; i < vectors; i++) sum[j][i] =
+          shape.distances ? mul_add(a[i] - b, a[i] - b, sum[j][i]) : mul_add(a[i], b, sum[j][i]);
     }
   }
   const Vec alpha = splat(p->alpha);
@@ -47,30 +55,43 @@ INLINE void tile(const Product *p, Tile t, const int vectors, const int cols, co
   }
 }
 
-INLINE void tile_of_height(const Product *p, Tile t, int cols, const int vectors,
-                           const bool ragged) {
+INLINE void tile_of_shape(const Product *p, Tile t, const Shape shape, int cols) {
   if (cols == 4) {
-    tile(p, t, vectors, 4, ragged);
+    tile(p, t, shape, 4);
   } else if (cols == 3) {
-    tile(p, t, vectors, 3, ragged);
+    tile(p, t, shape, 3);
   } else if (cols == 2) {
-    tile(p, t, vectors, 2, ragged);
+    tile(p, t, shape, 2);
   } else {
-    tile(p, t, vectors, 1, ragged);
+    tile(p, t, shape, 1);
   }
 }
 
 KERNEL __attribute__((noinline)) void short_tile(const Product *p, Tile t, int cols) {
   if (t.rows > 2 * LANES) {
-    tile_of_height(p, t, cols, 3, true);
+    tile_of_shape(p, t, (Shape){3, true, false}, cols);
   } else if (t.rows == 2 * LANES) {
-    tile_of_height(p, t, cols, 2, false);
+    tile_of_shape(p, t, (Shape){2, false, false}, cols);
   } else if (t.rows > LANES) {
-    tile_of_height(p, t, cols, 2, true);
+    tile_of_shape(p, t, (Shape){2, true, false}, cols);
   } else if (t.rows == LANES) {
-    tile_of_height(p, t, cols, 1, false);
+    tile_of_shape(p, t, (Shape){1, false, false}, cols);
   } else {
-    tile_of_height(p, t, cols, 1, true);
+    tile_of_shape(p, t, (Shape){1, true, false}, cols);
+  }
+}
+
+KERNEL __attribute__((noinline)) void distance_tile(const Product *p, Tile t, int cols) {
+  if (t.rows == TILE_ROWS) {
+    tile_of_shape(p, t, (Shape){TILE_VECTORS, false, true}, cols);
+    return;
+  }
+  for (int left = t.rows; left > 0; left -= LANES) {
+    Tile part = t;
+    part.a += t.rows - left;
+    part.c += t.rows - left;
+    part.rows = imin(left, LANES);
+    tile_of_shape(p, part, (Shape){1, true, true}, cols);
   }
 }
 
@@ -102,8 +123,10 @@ KERNEL void product(const Product *p) {
         t.b = mat_col(p->B, j);
         t.c = mat_col(p->C, j) + i;
         aim_ahead(p, &t);
-        if (t.rows == TILE_ROWS) {
-          tile_of_height(p, t, cols, TILE_VECTORS, false);
+        if (p->distances) {
+          distance_tile(p, t, cols);
+        } else if (t.rows == TILE_ROWS) {
+          tile_of_shape(p, t, (Shape){TILE_VECTORS, false, false}, cols);
         } else {
           short_tile(p, t, cols);
         }

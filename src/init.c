@@ -4,7 +4,8 @@
 #include <R_ext/Visibility.h>
 
 // Each name is the routine ffi_<name>(arguments, runtime), which runs <name>_entry.
-#define ROUTINES(EACH) EACH(signed_fit) EACH(statistics) EACH(predict) EACH(features) EACH(range)
+#define ROUTINES(EACH)                                                                             \
+  EACH(signed_grid) EACH(nearest) EACH(statistics) EACH(predict) EACH(features) EACH(range)
 
 #define DEFINE(name)                                                                               \
   static SEXP ffi_##name(SEXP arguments, SEXP runtime) {                                           \

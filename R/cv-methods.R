@@ -1,0 +1,89 @@
+#' Show a cross-validation
+#'
+#' The plot shows the held-out loss at each rank with one standard error either side, the loss of
+#' predicting the training mean as a dashed line, and the chosen rank in colour.
+#'
+#' @param x A result of a `.cv` or `.ecv` function.
+#' @param digits A whole number of significant digits.
+#' @param row.names,optional Passed to [as.data.frame()].
+#' @param ... Graphical parameters for `plot()`; otherwise ignored.
+#' @return `as.data.frame()` gives one row per rank. The others return `x` invisibly.
+#' @examples
+#' cars <- t(scale(mtcars))
+#' cv <- nmfkc.signed.ecv(cars[1:6, ], cars[7:11, ], rank = 1:4)
+#' cv
+#' plot(cv)
+#' as.data.frame(cv)
+#' @name cv-methods
+NULL
+
+#' @rdname cv-methods
+#' @export
+as.data.frame.nmfkc.cv <- function(x, row.names = NULL, optional = FALSE, ...) {
+  columns <- c("rank", "objfunc", "objfunc.se", "objfunc.sd", "sigma", "objfunc.null", "r.squared.cv", "accuracy")
+  as.data.frame(lapply(unclass(x)[intersect(columns, names(x))], unname), row.names, optional)
+}
+
+#' @rdname cv-methods
+#' @export
+as.data.frame.nmfkc.ecv <- as.data.frame.nmfkc.cv
+
+#' @rdname cv-methods
+#' @export
+print.nmfkc.cv <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  cat(
+    x$nfolds, "-fold cross-validation by ", if (inherits(x, "nmfkc.cv")) "columns" else "cells",
+    if (!is.null(x$seeds)) paste(", repeated", length(x$seeds), "times"), "\n\n",
+    sep = ""
+  )
+  table <- as.data.frame(x)
+  print(table[names(table) != "objfunc.null"], digits = digits, row.names = FALSE)
+  cat("\n")
+  print_fields(c("Loss of the training mean" = format(x$objfunc.null, digits = digits), "Best rank" = x$rank.best))
+  invisible(x)
+}
+
+#' @rdname cv-methods
+#' @export
+print.nmfkc.ecv <- print.nmfkc.cv
+
+#' @rdname cv-methods
+#' @export
+plot.nmfkc.cv <- function(x, ...) {
+  plot_losses(x, "Cross-validation", ...)
+  invisible(x)
+}
+
+#' @rdname cv-methods
+#' @export
+plot.nmfkc.ecv <- plot.nmfkc.cv
+
+highlight <- "#D55E00"
+
+# A log scale where the values span more than a factor of 10.
+scale_for <- function(values, axis) {
+  if (min(values, na.rm = TRUE) > 0 && diff(log10(range(values, na.rm = TRUE))) > 1) axis else ""
+}
+
+plot_losses <- function(cv, title, ...) {
+  table <- as.data.frame(cv)[order(cv$rank), ]
+  low <- table$objfunc - table$objfunc.se
+  high <- table$objfunc + table$objfunc.se
+  shown <- c(table$objfunc, low, high, cv$objfunc.null)
+  log <- scale_for(shown, "y")
+  limits <- range(shown, na.rm = TRUE)
+  # Room above the data for the legend.
+  limits[2] <- if (log == "y") limits[2] * (limits[2] / limits[1])^0.25 else limits[2] + 0.25 * diff(limits)
+  draw_with(graphics::plot, list(
+    x = table$rank, y = table$objfunc, type = "b", pch = 19, ylim = limits, log = log, xaxt = "n",
+    xlab = "Rank", ylab = "Held-out loss", main = title
+  ), ...)
+  whole_number_axis(table$rank, ...)
+  graphics::segments(table$rank, low, table$rank, high)
+  graphics::abline(h = cv$objfunc.null, lty = 2)
+  graphics::points(cv$rank.best, table$objfunc[table$rank == cv$rank.best], pch = 19, cex = 1.7, col = highlight)
+  graphics::legend(
+    "topright", c("training mean", paste("rank", cv$rank.best)),
+    lty = c(2, NA), pch = c(NA, 19), col = c("black", highlight), bty = "n", cex = 0.85
+  )
+}

@@ -1,0 +1,52 @@
+# The R side of the selection engine (src/select). A model is a list of:
+#   routine    the name of its C entry, a key of `grid_routine()`
+#   arguments  its data and settings, as that entry takes them
+#   starts     function(held, seed) giving function(rank) giving the starts of that cell
+#   width      how many predictions one held-out item has
+
+# In the order of ScoreSum in src/select/score.h.
+score_names <- c(
+  "weight", "loss", "null.loss", "squared.error", "y", "y2", "labelled", "correct", "steps", "converged"
+)
+
+call_grid <- function(routine, arguments, runtime) {
+  switch(routine,
+    signed = .Call(ffi_signed_grid, arguments, runtime)
+  )
+}
+
+# One result per split and rank, ranks varying fastest. `splits` are lists of held-out items, and
+# `seeds` has one per split; `predicted` marks the splits whose predictions are wanted.
+run_grid <- function(model, splits, seeds, ranks, options, predicted = FALSE, keep.fits = FALSE) {
+  predictions <- lengths(splits) * model$width * predicted
+  cells <- unlist(recursive = FALSE, lapply(seq_along(splits), function(s) {
+    starts <- model$starts(splits[[s]], seeds[s])
+    lapply(ranks, function(rank) list(split = s, rank = rank, starts = starts(rank), predictions = predictions[s]))
+  }))
+  arguments <- c(model$arguments, list(
+    splits = lapply(splits, `-`, 1L), partitions = match(seeds, unique(seeds)), cells = cells,
+    max.rank = max(ranks), keep.fits = keep.fits
+  ))
+  total <- sum(vapply(cells, function(cell) length(cell$starts), 0L))
+  call_grid(model$routine, arguments, runtime(options$cores, if (options$verbose) progress_reporter(total)))
+}
+
+# Fits to all the data: for each rank, a list with the result of each start.
+fit_ranks <- function(model, ranks, options) {
+  run_grid(model, list(integer()), options$seed, ranks, options, keep.fits = TRUE)
+}
+
+best_run <- function(runs) runs[[order(vapply(runs, `[[`, 0, "loss"))[1]]]
+
+# A progress bar for the function running in `env`; cli shows it only once a run proves long.
+progress_reporter <- function(total, env = parent.frame()) {
+  force(env)
+  bar <- NULL
+  started <- elapsed()
+  function(done) {
+    if (total > 1 && elapsed() - started > 0.5) {
+      bar <<- bar %||% cli::cli_progress_bar("Fitting", total = total, auto_terminate = FALSE, .envir = env)
+      cli::cli_progress_update(id = bar, set = done, .envir = env)
+    }
+  }
+}

@@ -1,0 +1,112 @@
+# The exponential of the entropy of the components' shares of the variance of B's rows.
+effective_rank <- function(B) {
+  variances <- rowSums((B - rowMeans(B))^2)
+  if (min(dim(B)) < 2 || !(sum(variances) > 1e-26 * sum(B^2))) {
+    return(NA_real_)
+  }
+  shares <- variances[variances > 0] / sum(variances)
+  exp(-sum(shares * log(shares)))
+}
+
+# What random shares would give.
+expected_effective_rank <- function(rank) exp(digamma(rank + 1) - digamma(2))
+
+effective_rank_index <- function(effective, rank) {
+  expected <- expected_effective_rank(rank)
+  pmin(pmax((effective - expected) / (rank - expected), 0), 1)
+}
+
+# The position of the point farthest from the line through the first and the last.
+elbow <- function(values) {
+  if (length(values) < 3 || anyNA(values)) {
+    return(NA_integer_)
+  }
+  y <- if (diff(range(values)) > 0) (values - min(values)) / diff(range(values)) else values * 0
+  which.max(abs(y - seq(y[1], y[length(y)], length.out = length(y))))
+}
+
+# `measure(run)` gives the `r.squared` and `B` of a fit to all the data; `ecv` is a result by cells,
+# or NULL.
+select_rank <- function(model, measure, ranks, ecv, options, main, plot) {
+  runs <- lapply(fit_ranks(model, ranks, options), best_run)
+  check_outcome(runs, options)
+  measured <- vapply(runs, function(run) {
+    values <- measure(run)
+    c(values$r.squared, effective_rank(values$B))
+  }, numeric(2))
+  effective <- measured[2, ]
+  criteria <- list2DF(list(
+    rank = ranks, effective.rank = effective, effective.rank.ratio = effective / ranks,
+    r.squared = measured[1, ], sigma.ecv = unname(ecv$sigma) %||% (ranks * NA_real_),
+    effective.rank.expected = expected_effective_rank(ranks),
+    effective.rank.index = effective_rank_index(effective, ranks)
+  ))
+  best <- list(
+    ecv = ecv$rank.best %||% NA_integer_, r2 = ranks[elbow(criteria$r.squared)],
+    eff.idx = ranks[which.max(criteria$effective.rank.index)[1]]
+  )
+  result <- list(rank.best = ecv$rank.best %||% best$r2, criteria = criteria, best = best, main = main, ecv = ecv)
+  class(result) <- "nmf.rank"
+  if (plot) plot.nmf.rank(result)
+  invisible(result)
+}
+
+#' Show a rank selection
+#'
+#' The plot shows R-squared and the effective-rank index at each rank, with the elbow in colour; and
+#' beside them, if it was run, the cross-validation as in [plot.nmfkc.ecv()].
+#'
+#' @param x A result of a `.rank` function.
+#' @inheritParams cv-methods
+#' @return `as.data.frame()` gives the criteria, one row per rank. The others return `x` invisibly.
+#' @examples
+#' cars <- t(scale(mtcars))
+#' choice <- nmfkc.signed.rank(cars[1:6, ], cars[7:11, ], rank = 1:4, plot = FALSE)
+#' choice
+#' plot(choice)
+#' @name rank-methods
+NULL
+
+#' @rdname rank-methods
+#' @export
+as.data.frame.nmf.rank <- function(x, row.names = NULL, optional = FALSE, ...) {
+  as.data.frame(x$criteria, row.names, optional)
+}
+
+#' @rdname rank-methods
+#' @export
+print.nmf.rank <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  cat(x$main, "\n\n", sep = "")
+  shown <- c("rank", "r.squared", "sigma.ecv", "effective.rank", "effective.rank.index")
+  print(x$criteria[shown], digits = digits, row.names = FALSE)
+  cat("\n")
+  print_fields(c(
+    "Least held-out loss" = x$best$ecv, "Elbow of R-squared" = x$best$r2,
+    "Largest effective-rank index" = x$best$eff.idx, "Best rank" = x$rank.best
+  ))
+  invisible(x)
+}
+
+#' @rdname rank-methods
+#' @export
+plot.nmf.rank <- function(x, ...) {
+  if (!is.null(x$ecv)) {
+    old <- graphics::par(c("mfrow", "cex", "mex"))
+    on.exit(graphics::par(old))
+    graphics::par(mfrow = c(1, 2))
+  }
+  table <- x$criteria[order(x$criteria$rank), ]
+  draw_with(graphics::plot, list(
+    x = table$rank, y = table$r.squared, type = "b", pch = 19, ylim = c(0, 1.3), xaxt = "n", yaxp = c(0, 1, 5),
+    xlab = "Rank", ylab = "", main = x$main
+  ), ...)
+  whole_number_axis(table$rank, ...)
+  graphics::lines(table$rank, table$effective.rank.index, type = "b", pch = 1, lty = 3)
+  graphics::points(x$best$r2, table$r.squared[match(x$best$r2, table$rank)], pch = 19, cex = 1.7, col = highlight)
+  graphics::legend(
+    "topleft", c("R-squared", "effective-rank index", if (!is.na(x$best$r2)) paste("elbow at", x$best$r2)),
+    pch = c(19, 1, 19), col = c("black", "black", highlight), bty = "n", cex = 0.85
+  )
+  if (!is.null(x$ecv)) plot_losses(x$ecv, "Cross-validation")
+  invisible(x)
+}

@@ -1,0 +1,74 @@
+// Entries that fit. Each takes `splits`, `partitions` and `cells` as R/grid.R builds them.
+#include "bridge/bridge.h"
+#include "model/signed.h"
+#include "select/regression_grid.h"
+
+static GridCell as_cell(Exec *ex, SEXP list) {
+  SEXP starts = field(list, "starts");
+  const int count = Rf_length(starts);
+  Start *converted = exec_alloc(ex, (size_t)count, sizeof(Start));
+  for (int k = 0; k < count; k++) converted[k] = as_start(VECTOR_ELT(starts, k));
+  GridCell cell = {int_field(list, "split") - 1, int_field(list, "rank"), converted, count};
+  const int predictions = int_field(list, "predictions");
+  if (predictions > 0) cell.predictions = vec_new(ex, predictions);
+  return cell;
+}
+
+static Grid as_grid(Exec *ex, SEXP arguments) {
+  SEXP items = field(arguments, "splits"), cells = field(arguments, "cells");
+  const int *partitions = ints_field(arguments, "partitions");
+  Split *splits = exec_alloc(ex, (size_t)Rf_length(items), sizeof(Split));
+  for (int s = 0; s < Rf_length(items); s++) {
+    SEXP held = VECTOR_ELT(items, s);
+    splits[s] = (Split){INTEGER_RO(held), Rf_length(held), partitions[s] - 1};
+  }
+  const Grid grid = {splits,
+                     Rf_length(items),
+                     exec_alloc(ex, (size_t)Rf_length(cells), sizeof(GridCell)),
+                     Rf_length(cells),
+                     int_field(arguments, "max.rank"),
+                     flag_field(arguments, "keep.fits"),
+                     as_settings(field(arguments, "settings")).loss};
+  for (int c = 0; c < grid.cell_count; c++) grid.cells[c] = as_cell(ex, VECTOR_ELT(cells, c));
+  return grid;
+}
+
+static SEXP from_cell(const GridCell *cell, bool keep_fits, int predictions) {
+  SEXP result = PROTECT(Rf_allocVector(VECSXP, keep_fits ? cell->start_count : 2));
+  if (keep_fits) {
+    for (int k = 0; k < cell->start_count; k++) SET_VECTOR_ELT(result, k, from_fit(&cell->fits[k]));
+  } else {
+    SET_VECTOR_ELT(result, 0, from_doubles(cell->score.all, SCORE_COUNT));
+    SET_VECTOR_ELT(result, 1, from_doubles(cell->predictions, predictions));
+  }
+  UNPROTECT(1);
+  return result;
+}
+
+// For each cell, its fits; or its score and predictions.
+static SEXP from_grid(const Grid *grid, SEXP arguments) {
+  SEXP cells = field(arguments, "cells"),
+       results = PROTECT(Rf_allocVector(VECSXP, grid->cell_count));
+  for (int c = 0; c < grid->cell_count; c++) {
+    const int predictions = int_field(VECTOR_ELT(cells, c), "predictions");
+    SET_VECTOR_ELT(results, c, from_cell(&grid->cells[c], grid->keep_fits, predictions));
+  }
+  UNPROTECT(1);
+  return results;
+}
+
+static bool any_start_is_warm(const Grid *grid) {
+  for (int c = 0; c < grid->cell_count; c++)
+    if (starts_warm(grid->cells[c].starts)) return true;
+  return false;
+}
+
+SEXP signed_grid_entry(Exec *ex, SEXP arguments) {
+  const Settings settings = as_settings(field(arguments, "settings"));
+  const Grid grid = as_grid(ex, arguments);
+  const RegressionGrid task = {as_samples(field(arguments, "samples")), &settings,
+                               regression_coding(&settings, any_start_is_warm(&grid)),
+                               flag_field(arguments, "by.column"), signed_fit};
+  regression_grid_run(ex, &grid, &task);
+  return from_grid(&grid, arguments);
+}
