@@ -159,7 +159,7 @@ column_cv <- function(model, samples, ranks, request, options, pooled = FALSE) {
     fields[by_rank] <- lapply(fields[by_rank], as.vector)
   }
   folds <- plan$folds[[1]]
-  fields$block <- replace(rep(NA_integer_, ncol(Y)), unlist(folds), rep(seq_along(folds), lengths(folds)))
+  fields$block <- fold_numbers(folds, ncol(Y))
   if (!is.null(result$predictions)) {
     cells <- outer(seq_len(nrow(Y)), (unlist(folds) - 1) * nrow(Y), "+")
     fields$pred <- prediction_array(result$predictions, c(cells), dim(Y), dimnames(Y), ranks)

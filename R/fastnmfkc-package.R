@@ -19,8 +19,8 @@
 #'
 #' @section Conditions:
 #' Errors have class `fastnmfkc_error` and a subclass `fastnmfkc_error_` followed by `argument`,
-#' `data`, `size` or `numeric`. Warnings have class `fastnmfkc_warning` and a subclass
-#' `fastnmfkc_warning_` followed by `maxit`, `rank`, `unobserved`, `baseline`, `bandwidth` or
+#' `data`, `size`, `numeric` or `package`. Warnings have class `fastnmfkc_warning` and a subclass
+#' `fastnmfkc_warning_` followed by `maxit`, `rank`, `unobserved`, `asymmetric`, `baseline`, `bandwidth` or
 #' `candidate`.
 #'
 #' @section Limits:

@@ -70,3 +70,11 @@ restart_table <- function(runs, seeds, objfunc, options) {
   columns <- lapply(stats::setNames(nm = kept), function(name) unlist(lapply(fields, `[[`, name)))
   list2DF(c(list(seed = seeds, objfunc = losses - min(losses, na.rm = TRUE) + objfunc), columns))
 }
+
+# A row of zeros keeps shares of 0, and has no largest entry.
+row_shares <- function(X) {
+  sums <- rowSums(X)
+  X / replace(sums, sums == 0, 1)
+}
+
+largest_in_rows <- function(X) replace(max.col(X, "first"), rowSums(X) == 0, NA)

@@ -58,6 +58,9 @@ cut_into_folds <- function(items, nfolds) {
   lapply(seq_len(nfolds), function(k) items[(ends[k] - sizes[k] + 1):ends[k]])
 }
 
+# Each item's fold, or NA.
+fold_numbers <- function(folds, count) replace(rep(NA_integer_, count), unlist(folds), rep(seq_along(folds), lengths(folds)))
+
 # `classes`, if given, are dealt evenly over the folds.
 column_scheme <- function(N, shuffle, classes = NULL) {
   list(

@@ -11,7 +11,8 @@ score_names <- c(
 
 call_grid <- function(routine, arguments, runtime) {
   switch(routine,
-    signed = .Call(ffi_signed_grid, arguments, runtime)
+    signed = .Call(ffi_signed_grid, arguments, runtime),
+    network = .Call(ffi_network_grid, arguments, runtime)
   )
 }
 

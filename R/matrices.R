@@ -3,6 +3,7 @@ as_double_matrix <- function(x, arg) {
   if (is.data.frame(x)) {
     x <- data_frame_matrix(x, arg)
   } else if (isS4(x) && inherits(x, "Matrix")) {
+    check_valid_matrix(x, arg)
     check_size(prod(dim(x)), paste0("A dense copy of `", arg, "`"), "Use fewer rows or columns.")
     x <- as.matrix(x)
   }
@@ -15,6 +16,14 @@ as_double_matrix <- function(x, arg) {
   } else {
     with_names(matrix(as.double(x), 1), NULL, names(x))
   }
+}
+
+stop_invalid_matrix <- function(arg) {
+  abort("data", "{.arg {arg}} is not a valid {.pkg Matrix} object: its slots contradict one another.")
+}
+
+check_valid_matrix <- function(x, arg) {
+  if (!isTRUE(tryCatch(methods::validObject(x, test = TRUE), error = function(e) FALSE))) stop_invalid_matrix(arg)
 }
 
 holds_numbers <- function(x) is.numeric(x) || is.logical(x)
@@ -52,26 +61,27 @@ scan_values <- function(x) {
   list(least = found[1], greatest = found[2], finite = found[3] == 1)
 }
 
-stop_at_cell <- function(x, bad, arg, problem) {
-  abort("data", "{.arg {arg}} has {problem} at {first_cell(bad, rownames(x))}.")
+# `bad` flags cells of a matrix, or the entries of a sparse `table`.
+stop_at_cell <- function(table, bad, arg, problem) {
+  abort("data", "{.arg {arg}} has {problem} at {first_cell(table, bad)}.")
 }
 
-first_cell <- function(bad, row.names) {
-  at <- arrayInd(which.max(bad), dim(bad))
+first_cell <- function(table, bad) {
+  at <- arrayInd(if (is.matrix(table)) which.max(bad) else entry_cells(table, which.max(bad)), dim(table))
   paste0(
-    "row ", at[1], sprintf(" (%s)", row.names[at[1]]), ", column ", at[2],
+    sprintf("row %d", at[1]), sprintf(" (%s)", rownames(table)[at[1]]), sprintf(", column %d", at[2]),
     if (sum(bad) > 1) sprintf(", and %.0f more", sum(bad) - 1)
   )
 }
 
 # Refuses what no fit can use. Returns the scan; once this passes, `finite` means no NA.
-check_values <- function(x, arg, allow.na = FALSE, non.negative = FALSE) {
+check_values <- function(x, arg, allow.na = FALSE, non.negative = FALSE, table = x) {
   if (length(x) == 0) abort("data", "{.arg {arg}} is empty: it is {describe(x)}.")
   scan <- scan_values(x)
   size <- max(scan$greatest, -scan$least, 0)
-  if (size == Inf) stop_at_cell(x, is.infinite(x), arg, "an infinite value")
-  if (!scan$finite && !allow.na) stop_at_cell(x, is.na(x), arg, "a missing value (NA)")
-  if (non.negative && scan$least < 0) stop_at_cell(x, !is.na(x) & x < 0, arg, "a negative value")
+  if (size == Inf) stop_at_cell(table, is.infinite(x), arg, "an infinite value")
+  if (!scan$finite && !allow.na) stop_at_cell(table, is.na(x), arg, "a missing value (NA)")
+  if (non.negative && scan$least < 0) stop_at_cell(table, !is.na(x) & x < 0, arg, "a negative value")
   if (size > 0 && abs(log10(size)) > 50) {
     abort(
       "data", "The largest value of {.arg {arg}} has magnitude {format(size, digits = 3)}. Rescale it",

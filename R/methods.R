@@ -38,7 +38,7 @@ fitted.nmf <- function(object, ...) {
 #' @export
 residuals.nmf <- function(object, Y, ...) {
   check_dots_empty()
-  if (missing(Y)) abort("argument", "{.arg Y} is required, because a fit does not store its data.")
+  if (missing(Y)) stop_needs_data()
   values <- stats::fitted(object)
   Y <- as_double_matrix(Y, "Y")
   check_shape(Y, "Y", nrow(values), ncol(values), "as it was fitted")
@@ -57,12 +57,18 @@ nobs.nmf <- function(object, ...) object$n.obs
 print.nmf <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   print_call(x$call)
   print_fields(c(
-    Model = unname(x$dims),
+    Model = model_text(x),
     Solver = solver_text(x, digits),
     Convergence = convergence_text(x, digits),
     "R-squared" = format(x$r.squared, digits = digits)
   ))
   invisible(x)
+}
+
+stop_needs_data <- function() abort("argument", "{.arg Y} is required, because a fit does not store its data.")
+
+model_text <- function(fit) {
+  if (is.character(fit$dims)) fit$dims else sprintf("Y(%1$d,%1$d)~X(%1$d,%2$d)C(%2$d,%2$d)X'", fit$dims, fit$rank)
 }
 
 print_call <- function(call) cat("Call:", deparse(call), "", sep = "\n")

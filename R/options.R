@@ -7,7 +7,7 @@ start_methods <- c("spectral", "kmeans", "kmeansar", "kmeans++", "kmeanspp", "nn
 
 # The options of a fitter: the arguments in its signature that are not the data or the rank.
 option_names <- function(fitter) {
-  setdiff(names(formals(fitter)), c("Y", "A", "rank", "Q", "..."))
+  setdiff(names(formals(fitter)), c("Y", "A", "rank", "Q", "type", "data", "..."))
 }
 
 # The options that the `call` running in `env` names.
@@ -42,14 +42,17 @@ check_power <- function(x, arg) {
   as.double(x)
 }
 
+check_non_negative <- function(x, arg) as_inputs(x, arg, non.negative = TRUE)
+
 check_basis_start <- function(x, arg) {
-  if (is.character(x)) check_choice(x, arg, start_methods) else as_inputs(x, arg, non.negative = TRUE)
+  if (is.character(x)) check_choice(x, arg, start_methods) else check_non_negative(x, arg)
 }
 
 option_checks <- list(
   epsilon = check_number, maxit = check_count, verbose = check_flag, seed = check_seed,
   prefix = check_string, cores = check_count, nstart = check_count, nstart.signed = check_count,
   X.L2.ortho = check_number, X.L2.smooth = check_number, C.L1 = check_number, C.L2 = check_number,
+  Cp.init = check_non_negative, Cn.init = check_non_negative, diag.exclude = check_flag,
   warm.start = check_flag, ridge = check_ridge, update.power = check_power,
   X.init = check_basis_start, C.init = as_inputs,
   solver = function(x, arg) check_choice(x, arg, solvers),
@@ -69,7 +72,7 @@ settle_solver <- function(options, explicit) {
   if (multiplicative && identical(options$X.init, "spectral")) {
     abort("argument", "{.code X.init = \"spectral\"} needs {.code solver = \"als\"}.")
   }
-  if (identical(options$ridge, "auto") && (multiplicative || options$C.L1 + options$C.L2 > 0)) {
+  if (identical(options$ridge, "auto") && (multiplicative || sum(options$C.L1, options$C.L2) > 0)) {
     options$ridge <- 0
   }
   options
@@ -77,11 +80,13 @@ settle_solver <- function(options, explicit) {
 
 # The Settings of src/model/settings.h.
 core_settings <- function(options, covariates) {
-  c(options[c("X.L2.ortho", "X.L2.smooth", "C.L1", "C.L2", "epsilon", "maxit")], list(
+  c(options[c("X.L2.ortho", "C.L1", "epsilon", "maxit")], list(
+    X.L2.smooth = options$X.L2.smooth %||% 0,
+    C.L2 = options$C.L2 %||% 0,
     solver = match(options$solver, solvers) - 1L,
     loss = match(options$method %||% "EU", loss_functions) - 1L,
     restriction = match(options$X.restriction, restrictions) - 1L,
-    ridge = if (identical(options$ridge, "auto")) -1 else options$ridge,
+    ridge = if (identical(options$ridge, "auto")) -1 else options$ridge %||% 0,
     update.power = options$update.power %||% 1,
     covariates = covariates
   ))

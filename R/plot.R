@@ -60,7 +60,7 @@ label_margin <- function(text, side) {
 }
 
 # A heat map laid out as the matrix prints, white at 0, with a colour key.
-plot_matrix <- function(M, defaults, ...) {
+plot_matrix <- function(M, defaults, ..., overlay = function() NULL) {
   rows <- axis_labels(rownames(M), nrow(M))
   columns <- axis_labels(colnames(M), ncol(M))
   signed <- any(M < 0, na.rm = TRUE)
@@ -78,6 +78,7 @@ plot_matrix <- function(M, defaults, ...) {
   )), ...)
   graphics::axis(1, columns$at, columns$text, las = 2, cex.axis = 0.8, tick = FALSE, line = -0.5)
   graphics::axis(2, rows$at, rows$text, las = 1, cex.axis = 0.8, tick = FALSE, line = -0.5)
+  overlay()
   graphics::box()
   colour_key(key$zlim, key$col)
 }

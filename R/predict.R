@@ -64,11 +64,11 @@ prediction_source <- function(object, newA, newdata) {
 
 fitted_source <- function(object) list(inputs = object$B, C = diag(1, nrow(object$B)), arg = "B")
 
-predict_from <- function(object, source, type, cores) {
+predict_from <- function(object, source, type, cores, route = "Use predict() on fewer samples at once.") {
   X <- object$X
   rows <- setdiff(seq_len(nrow(X)), object$unobserved.rows)
   count <- ncol(source$inputs)
-  if (type != "class") check_size(as.double(nrow(X)) * count, "The prediction", "Predict fewer samples at once.")
+  if (type != "class") check_size(as.double(nrow(X)) * count, "The whole matrix of values", route)
   result <- .Call(ffi_predict, c(source, list(
     X = X[rows, , drop = FALSE], type = match(type, prediction_types) - 1L
   )), runtime(cores))

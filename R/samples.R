@@ -51,9 +51,7 @@ mask_responses <- function(Y, weights) {
     weights[missing] <- 0
     Y[missing] <- 0
   }
-  if (!is.null(weights) && max(weights) == 0) {
-    abort("data", "Nothing in {.arg Y} is observed: every cell is NA or has weight 0.")
-  }
+  if (!is.null(weights) && max(weights) == 0) stop_unobserved()
   samples <- list(Y = Y, signed = scan$least < 0)
   samples[[if (is.matrix(weights)) "W" else "column.weights"]] <- weights
   samples
@@ -88,13 +86,17 @@ training_samples <- function(samples, held, by.column) {
 
 unobserved_rows <- function(samples) {
   rows <- if (is.null(samples[["W"]])) integer() else unname(which(rowSums(samples$W) == 0))
+  warn_unobserved(rows, rownames(samples$Y))
+  rows
+}
+
+warn_unobserved <- function(rows, names) {
   if (length(rows) > 0) {
     warn(
       "unobserved", "{.arg Y} has no observed value in {cli::qty(length(rows))}row{?s}",
-      "{.val {rownames(samples$Y)[rows] %||% rows}}; the fitted values there are NA."
+      "{.val {names[rows] %||% rows}}; the fitted values there are NA."
     )
   }
-  rows
 }
 
 # With more covariates than samples, "als" works in an orthonormal basis of their span. That keeps

@@ -26,9 +26,7 @@ start_seed <- function(options, k) options$seed + k - 1
 
 alternating_start <- function(samples, rank, options, anchors, k) {
   if (k > 1 && options$X.restriction != "fixed") {
-    # Whatever the first start was, the others are random; the power sets their bases far apart.
-    X <- with_seed(start_seed(options, k), uniform_basis(samples$Y, rank)^4)
-    list(X = X, C = NULL, alone = TRUE)
+    random_restart(samples$Y, rank, start_seed(options, k))
   } else if (is.null(anchors) && !identical(options$X.init, "spectral")) {
     list(X = with_seed(start_seed(options, k), cold_basis(samples$Y, rank, options, NULL)))
   } else {
@@ -49,20 +47,6 @@ multiplicative_start <- function(samples, rank, options, anchors, k) {
     start[c("Cp", "Cn")] <- with_seed(seed + 1, list(draw(0.1), draw(0.01)))
   }
   start
-}
-
-cold_basis <- function(Y, rank, options, anchors) {
-  X <- if (!is.null(anchors)) {
-    draw_anchored_basis(Y, anchors)
-  } else if (is.matrix(options$X.init)) {
-    given_basis(options$X.init, Y, rank)
-  } else {
-    pmax(draw_basis(Y, rank, options$X.init, list(nstart = 10, iter.max = 100)), 0)
-  }
-  # The updates of "mu" cannot leave an empty column; "als" fills one itself, in any units.
-  empty <- options$solver == "mu" & colSums(X) < 1e-10
-  X[, empty] <- stats::runif(nrow(X) * sum(empty), 0, 0.1)
-  X
 }
 
 # The start of the non-negative fit that a warm start makes.

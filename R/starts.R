@@ -3,6 +3,7 @@
 
 # `kmeans` holds the `nstart` and `iter.max` of stats::kmeans().
 draw_basis <- function(Y, rank, method, kmeans) {
+  if (method != "runif") Y <- as_dense(Y, paste0("X.init = \"", method, "\""))
   X <- switch(method,
     kmeans = cluster_centres(Y, rank, kmeans),
     kmeansar = fill_zeros(cluster_centres(Y, rank, kmeans) %||% uniform_basis(Y, rank), Y),
@@ -134,3 +135,20 @@ given_coefficients <- function(C, A, rank) {
   check_same_order(colnames(C), rownames(A), "C.init", "A", "covariate")
   C
 }
+
+cold_basis <- function(Y, rank, options, anchors) {
+  X <- if (!is.null(anchors)) {
+    draw_anchored_basis(Y, anchors)
+  } else if (is.matrix(options$X.init)) {
+    given_basis(options$X.init, Y, rank)
+  } else {
+    pmax(draw_basis(Y, rank, options$X.init, list(nstart = 10, iter.max = 100)), 0)
+  }
+  # The updates of "mu" cannot leave an empty column; "als" fills one itself, in any units.
+  empty <- options$solver == "mu" & colSums(X) < 1e-10
+  X[, empty] <- stats::runif(nrow(X) * sum(empty), 0, 0.1)
+  X
+}
+
+# Whatever the first start of "als" was, the others are random; the power sets their bases far apart.
+random_restart <- function(Y, rank, seed) list(X = with_seed(seed, uniform_basis(Y, rank)^4), C = NULL, alone = TRUE)

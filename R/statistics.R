@@ -17,8 +17,15 @@ evaluate_fit <- function(samples, X, C, cores, keep = length(samples$Y) <= most_
     dimnames(result$XB) <- matrix_names(rownames(X), colnames(result$B))
     result$XB[unobserved, ] <- NA
   }
-  result$sums <- as.list(stats::setNames(result$sums, fit_sum_names))
+  result$sums <- name_sums(result$sums)
   result
+}
+
+name_sums <- function(sums) as.list(stats::setNames(replace(sums, is.nan(sums), NA), fit_sum_names))
+
+# The same sums for a fit X B to weighted `data` (see tables.R), without visiting every cell.
+table_sums <- function(data, X, B, symmetric) {
+  name_sums(.Call(ffi_table_statistics, list(data = data, X = X, B = B, symmetric = symmetric), runtime(1L)))
 }
 
 as_count <- function(x) if (x <= .Machine$integer.max) as.integer(x) else x

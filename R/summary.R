@@ -46,7 +46,7 @@ print_summary <- function(x, factors, digits) {
   number <- function(value) if (length(value) == 1 && !is.na(value)) format(value, digits = digits)
   print_call(x$call)
   print_fields(c(
-    Model = x$dims, "X restriction" = x$X.restriction, Solver = solver_text(x, digits),
+    Model = x$dims, Type = x[["type"]], "X restriction" = x$X.restriction, Solver = solver_text(x, digits),
     Convergence = convergence_text(x, digits),
     Runtime = if (is.numeric(x$runtime)) paste(number(x$runtime), "s") else x$runtime
   ))
@@ -61,7 +61,7 @@ print_summary <- function(x, factors, digits) {
   print(factor_table(x, factors, digits), quote = FALSE, right = TRUE)
   if (isTRUE(x$guard > 0)) {
     cat("", strwrap(paste(
-      "Components were cancelling one another, so a small guard penalty keeps C bounded.",
+      "Components were cancelling one another or growing in masked cells, so a guard penalty keeps C bounded.",
       "Read the fitted values rather than single bases, or try a lower rank."
     )), sep = "\n")
   }

@@ -3,6 +3,7 @@
 #define FASTNMFKC_BRIDGE_H
 
 #include "data/features.h"
+#include "data/graph.h"
 #include "data/samples.h"
 #include "model/fit.h"
 #include "model/settings.h"
@@ -28,6 +29,8 @@ Mat as_mat(SEXP x);
 Mat mat_field(SEXP list, const char *name);
 
 Samples as_samples(SEXP list);
+Table as_table(SEXP x);
+Network as_network(SEXP list);
 Settings as_settings(SEXP list);
 Start as_start(SEXP list);
 FeatureMap as_feature_map(SEXP list);
@@ -39,6 +42,11 @@ SEXP from_doubles(const double *values, int count);
 SEXP from_fit(const Fit *fit);
 
 SEXP signed_grid_entry(Exec *ex, SEXP arguments);
+SEXP network_grid_entry(Exec *ex, SEXP arguments);
+SEXP sparse_valid_entry(Exec *ex, SEXP arguments);
+SEXP symmetric_entry(Exec *ex, SEXP arguments);
+SEXP compress_entry(Exec *ex, SEXP arguments);
+SEXP table_statistics_entry(Exec *ex, SEXP arguments);
 SEXP nearest_entry(Exec *ex, SEXP arguments);
 SEXP statistics_entry(Exec *ex, SEXP arguments);
 SEXP predict_entry(Exec *ex, SEXP arguments);

@@ -1,6 +1,7 @@
 // Entries that fit. Each takes `splits`, `partitions` and `cells` as R/grid.R builds them.
 #include "bridge/bridge.h"
 #include "model/signed.h"
+#include "select/network_grid.h"
 #include "select/regression_grid.h"
 
 static GridCell as_cell(Exec *ex, SEXP list) {
@@ -70,5 +71,14 @@ SEXP signed_grid_entry(Exec *ex, SEXP arguments) {
                                regression_coding(&settings, any_start_is_warm(&grid)),
                                flag_field(arguments, "by.column"), signed_fit};
   regression_grid_run(ex, &grid, &task);
+  return from_grid(&grid, arguments);
+}
+
+SEXP network_grid_entry(Exec *ex, SEXP arguments) {
+  const Settings settings = as_settings(field(arguments, "settings"));
+  const Grid grid = as_grid(ex, arguments);
+  const NetworkGrid task = {as_network(field(arguments, "network")), &settings,
+                            (NetworkType)int_field(arguments, "type"), ints_field(arguments, "groups")};
+  network_grid_run(ex, &grid, &task);
   return from_grid(&grid, arguments);
 }

@@ -119,8 +119,7 @@ Loss loss_of_cells(Exec *ex, const Samples *samples, const Samples *filled, cons
 
 static Mat ridge_times(Exec *ex, const Loss *loss, Mat V) {
   const Mat product = mat_new(ex, V.rows, V.cols);
-  for (int q = 0; q < V.cols; q++)
-    ex->kernels->multiply(V.rows, loss->ridge, mat_col(V, q), mat_col(product, q));
+  mat_scale_rows(ex, product, loss->ridge, V);
   return product;
 }
 
@@ -131,18 +130,16 @@ Mat loss_shared(Exec *ex, const Loss *loss, Mat V) {
   return product;
 }
 
-Mat loss_basis_gram(Exec *ex, const Loss *loss, Mat X) {
-  if (!loss->row_scale) return mat_product(ex, mat_t(X), X);
-  const Mat scaled = mat_new(ex, X.rows, X.cols);
-  for (int q = 0; q < X.cols; q++)
-    ex->kernels->multiply(X.rows, loss->row_scale, mat_col(X, q), mat_col(scaled, q));
-  return mat_product(ex, mat_t(scaled), X);
-}
-
 static void add_triangle(Mat rows, Mat M) {
   for (int q = 0, pair = 0; q < M.cols; q++)
     for (int j = 0; j <= q; j++, pair++)
       for (int p = 0; p < rows.rows; p++) AT(rows, p, pair) += AT(M, j, q);
+}
+
+Mat shared_row_gram(Exec *ex, Mat M) {
+  const Mat row = mat_zeros(ex, 1, pair_count(M.cols));
+  add_triangle(row, M);
+  return row;
 }
 
 // C (Q x D) for the covariates as they are stored.

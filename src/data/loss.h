@@ -40,8 +40,8 @@ static inline bool loss_varies_by_row(const Loss *loss) {
 // (S + ridge) V, as a new matrix.
 Mat loss_shared(Exec *ex, const Loss *loss, Mat V);
 
-// X' diag(row_scale) X, as a new matrix: the other factor of the shared approximation.
-Mat loss_basis_gram(Exec *ex, const Loss *loss, Mat X);
+// The triangle of M, laid out as RowProblems takes one for all rows.
+Mat shared_row_gram(Exec *ex, Mat M);
 
 // The triangles of V' S_p V, laid out as RowProblems takes them.
 Mat loss_row_grams(Exec *ex, const Loss *loss, Mat V);

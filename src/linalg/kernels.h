@@ -3,7 +3,7 @@
 #ifndef FASTNMFKC_KERNELS_H
 #define FASTNMFKC_KERNELS_H
 
-#include "linalg/matrix.h"
+#include "linalg/sparse.h"
 
 // GCC on Windows can spill AVX registers to a misaligned stack (its bug 54412).
 #if defined(__x86_64__) && !defined(_WIN32)
@@ -12,6 +12,9 @@
 
 // The product kernel takes its left operand in panels of this many rows.
 enum { PANEL = 12 };
+
+// The sparse kernels take rows padded to a multiple of this many values.
+enum { ROW_PADDING = 4 };
 
 // C = alpha * A * B, or C += the same. C is stored by column; B may have any strides.
 typedef struct {
@@ -111,6 +114,10 @@ typedef struct Kernels {
   // One pass of exact coordinate updates over the columns of X. Returns the decrease's lower
   // bound, the sum of M[q, q] * change^2.
   double (*hals_sweep)(const RowProblems *problems, Mat X);
+  // Rows `first` on of S'X into `out`, with X and `out` laid out by mat_by_row.
+  void (*sparse_cross)(const Sparse *S, int first, int count, Mat X, double *out);
+  // As pairs_add_product, with L and `out` laid out like X.
+  void (*pair_products)(const Pairs *pairs, const double *L, Mat X, double *out);
 } Kernels;
 
 // The fastest kernels that this processor runs, or the portable ones on request.

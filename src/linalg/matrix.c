@@ -20,6 +20,12 @@ Mat mat_clone(Exec *ex, Mat M) {
   return copy;
 }
 
+Mat mat_identity(Exec *ex, int n) {
+  const Mat identity = mat_zeros(ex, n, n);
+  for (int i = 0; i < n; i++) AT(identity, i, i) = 1;
+  return identity;
+}
+
 Mat mat_gather(Exec *ex, Mat M, const int *columns, int count) {
   const Mat picked = mat_new(ex, M.rows, count);
   for (int j = 0; j < count; j++) mat_copy(mat_cols(picked, j, 1), mat_cols(M, columns[j], 1));
@@ -67,6 +73,10 @@ void mat_mirror(Mat M) {
   for (int first = 0; first < M.rows; first += TRANSPOSE_TILE)
     for (int j = first + 1; j < M.cols; j++)
       for (int i = first; i < imin(j, first + TRANSPOSE_TILE); i++) AT(M, i, j) = AT(M, j, i);
+}
+
+void mat_scale_rows(const Exec *ex, Mat to, const double *scales, Mat from) {
+  for (int j = 0; j < to.cols; j++) ex->kernels->multiply(to.rows, scales, mat_col(from, j), mat_col(to, j));
 }
 
 double mat_dot(const Exec *ex, Mat A, Mat B) {

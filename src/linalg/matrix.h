@@ -67,6 +67,7 @@ static inline size_t mat_size(Mat M) {
 Mat mat_new(Exec *ex, int rows, int cols);
 Mat mat_zeros(Exec *ex, int rows, int cols);
 Mat mat_clone(Exec *ex, Mat M);
+Mat mat_identity(Exec *ex, int n);
 Mat mat_gather(Exec *ex, Mat M, const int *columns, int count);
 double *vec_new(Exec *ex, int n);
 double *vec_zeros(Exec *ex, int n);
@@ -77,7 +78,8 @@ void mat_scale(Mat M, double factor);
 // Copies the lower triangle of a square matrix over the upper one.
 void mat_mirror(Mat M);
 
-// These two need both matrices stored by column.
+// These need their matrices stored by column.
+void mat_scale_rows(const Exec *ex, Mat to, const double *scales, Mat from);
 double mat_dot(const Exec *ex, Mat A, Mat B);
 void mat_add(const Exec *ex, Mat to, double factor, Mat from);
 

@@ -216,3 +216,17 @@ Mat mat_gram(Exec *ex, Mat A) {
   mat_mirror(C);
   return C;
 }
+
+Mat mat_weighted_gram(Exec *ex, Mat X, const double *weights) {
+  if (!weights) return mat_product(ex, mat_t(X), X);
+  const Mat K = mat_zeros(ex, X.cols, X.cols);
+  const Mark mark = exec_mark(ex);
+  const Mat block = mat_new(ex, imin(X.rows, 4 * PACKED_DEPTH), X.cols);
+  for (int first = 0; first < X.rows; first += block.rows) {
+    const Mat rows = mat_rows(X, first, imin(block.rows, X.rows - first)), scaled = mat_rows(block, 0, rows.rows);
+    mat_scale_rows(ex, scaled, weights + first, rows);
+    mat_mul_add(ex, K, 1, mat_t(scaled), rows);
+  }
+  exec_release(ex, mark);
+  return K;
+}

@@ -31,6 +31,9 @@ void packed_mul(Exec *ex, Mat C, Packed A, Mat B);
 // The lower triangle of C gains alpha * A * A'; cells above it are left meaningless.
 void mat_add_gram(Exec *ex, Mat C, double alpha, Mat A);
 
+// X' diag(weights) X as a new matrix, for an X stored by column. `weights` may be NULL.
+Mat mat_weighted_gram(Exec *ex, Mat X, const double *weights);
+
 // A * A' as a new, exactly symmetric matrix.
 Mat mat_gram(Exec *ex, Mat A);
 

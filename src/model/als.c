@@ -14,7 +14,6 @@
 
 #include <math.h>
 
-static const double CANCELLATION_LIMIT = 1e3, GUARD_STRENGTH = 1e-6;
 enum { MOST_SWEEPS = 10, MOST_DAMPINGS = 12 };
 
 typedef struct {
@@ -48,6 +47,22 @@ void als_improve_basis(Exec *ex, const RowProblems *problems, Mat X) {
     if (ex->kernels->hals_sweep(problems, X) <= 0.02 * first) break;
   }
   keep_vanished_columns(ex, X, before);
+  exec_release(ex, mark);
+}
+
+void als_extrapolate(Exec *ex, Restriction restriction, Mat X, Mat last_move, int streak) {
+  const double momentum = (streak + 1.0) / (streak + 4.0);
+  const Mark mark = exec_mark(ex);
+  const Mat column = mat_new(ex, X.rows, 1);
+  const double *scales = basis_scales(ex, restriction, X);
+  for (int q = 0; q < X.cols; q++) {
+    double *x = mat_col(X, q), *last = mat_col(last_move, q);
+    ex->kernels->shift_scale(X.rows, -momentum * scales[q], last, NULL, column.v);
+    ex->kernels->axpy(X.rows, 1 + momentum, x, column.v);
+    ex->kernels->shift_scale(X.rows, 1 / scales[q], x, NULL, last);
+    if (ex->kernels->range(X.rows, column.v).greatest > 0)
+      ex->kernels->split_signs(X.rows, 1, column.v, x, column.v);
+  }
   exec_release(ex, mark);
 }
 
@@ -89,21 +104,15 @@ static double solve_coefficients(Exec *ex, const Als *als, Mat X, Mat V) {
   return objective;
 }
 
-// Takes the step to (X, V), extrapolated, unless that raises the objective.
-static bool try_move(Exec *ex, Als *als, Mat X, Mat V, double momentum) {
-  const Mat next_X = mat_clone(ex, X), next_V = mat_clone(ex, V);
-  if (momentum > 0) {
-    for (size_t i = 0; i < mat_size(X); i++)
-      next_X.v[i] = positive_part(X.v[i] + momentum * (X.v[i] - als->last_move.v[i]));
-    keep_vanished_columns(ex, next_X, X);
-    absorb_scales(ex, restrict_basis(ex, als->problem.settings->restriction, next_X), next_V);
-  }
-  const double objective = solve_coefficients(ex, als, next_X, next_V);
+// Moves to X, which it normalises, with the best V; unless that raises the objective.
+static bool try_move(Exec *ex, Als *als, Mat X) {
+  const Mat V = mat_clone(ex, als->V);
+  absorb_scales(ex, restrict_basis(ex, als->problem.settings->restriction, X), V);
+  const double objective = solve_coefficients(ex, als, X, V);
   if (!(objective <= als->objective)) return false;
   als->objective = objective;
-  mat_copy(als->X, next_X);
-  mat_copy(als->V, next_V);
-  mat_copy(als->last_move, X);
+  mat_copy(als->X, X);
+  mat_copy(als->V, V);
   return true;
 }
 
@@ -112,18 +121,21 @@ static bool move_basis(Exec *ex, Als *als, RowProblems problems) {
   if (is_penalised(settings)) {
     problems.F = mat_clone(ex, problems.F);
     problems.M = mat_clone(ex, problems.M);
-    penalty_add_model(ex, settings, als->X, als->V, als->damping, &problems);
+    penalty_add_model(ex, settings, als->X, als->V, als->damping, NULL, &problems);
   }
-  const Mat X = mat_clone(ex, als->X), V = mat_clone(ex, als->V);
+  const Mat X = mat_clone(ex, als->X);
   als_improve_basis(ex, &problems, X);
-  absorb_scales(ex, restrict_basis(ex, settings->restriction, X), V);
-  if (als->streak > 0 && try_move(ex, als, X, V, (als->streak + 1.0) / (als->streak + 4.0))) {
-    als->streak++;
-    return true;
+  if (als->streak > 0) {
+    const Mat further = mat_clone(ex, X);
+    als_extrapolate(ex, settings->restriction, further, als->last_move, als->streak);
+    if (try_move(ex, als, further)) {
+      als->streak++;
+      return true;
+    }
   }
-  const bool moved = try_move(ex, als, X, V, 0);
-  als->streak = moved;
-  return moved;
+  als->streak = try_move(ex, als, X);
+  mat_copy(als->last_move, X);
+  return als->streak > 0;
 }
 
 static void alternate(Exec *ex, Als *als, const double *sizes) {
@@ -138,7 +150,7 @@ static void alternate(Exec *ex, Als *als, const double *sizes) {
       if (moved) return;
     }
   }
-  try_move(ex, als, mat_clone(ex, als->X), als->V, 0);
+  try_move(ex, als, mat_clone(ex, als->X));
 }
 
 static Step als_step(Exec *ex, void *state) {

@@ -21,4 +21,13 @@ AlsFit als_fit(Exec *ex, CoefficientProblem problem, Mat X, Mat open, double bou
 // Improves X by sweeps of exact coordinate updates. A column that would vanish keeps its values.
 void als_improve_basis(Exec *ex, const RowProblems *problems, Mat X);
 
+// Carries X on along its move from `last_move`, the further the longer the `streak` of steps for
+// which that has worked. `last_move` becomes the normalised X as it was.
+void als_extrapolate(Exec *ex, Restriction restriction, Mat X, Mat last_move, int streak);
+
+// A later start must win clearly, so that rounding does not choose among equally good bases.
+static inline bool clearly_lower(double objective, double held, double total) {
+  return objective < held * (1 - 1e-7) - 1e-13 * total;
+}
+
 #endif

@@ -4,6 +4,12 @@
 
 #include <math.h>
 
+Mat with_guard(Exec *ex, Mat K, double guard) {
+  const Mat guarded = mat_clone(ex, K);
+  for (int q = 0; q < K.cols; q++) AT(guarded, q, q) *= 1 + guard;
+  return guarded;
+}
+
 static Mat overlaps(Exec *ex, Mat X) {
   const Mat K = mat_product(ex, mat_t(X), X);
   for (int q = 0; q < X.cols; q++) AT(K, q, q) = 0;
@@ -75,7 +81,7 @@ static double *rescaling_rates(Exec *ex, const Settings *settings, Mat X, Mat V,
   return rates;
 }
 
-void penalty_add_model(Exec *ex, const Settings *settings, Mat X, Mat V, double damping,
+void penalty_add_model(Exec *ex, const Settings *settings, Mat X, Mat V, double damping, const double *row_scale,
                        const RowProblems *problems) {
   const Penalty *penalty = &settings->penalty;
   const bool by_norm = settings->restriction == RESTRICT_COLUMN_NORMS;
@@ -90,8 +96,9 @@ void penalty_add_model(Exec *ex, const Settings *settings, Mat X, Mat V, double 
     const double largest = ex->kernels->range(M.rows, diagonal).greatest;
     const double curvature = bound + damping * (bound + largest + fabs(rates[q]));
     for (int p = 0; p < M.rows; p++) diagonal[p] += curvature;
-    for (int p = 0; p < X.rows; p++)
-      AT(problems->F, p, q) +=
-          curvature * x.v[p] - AT(slope, p, q) - rates[q] * (by_norm ? x.v[p] : 1);
+    for (int p = 0; p < X.rows; p++) {
+      const double divisor = row_scale && row_scale[p] > 0 ? row_scale[p] : 1;
+      AT(problems->F, p, q) += curvature * x.v[p] - (AT(slope, p, q) + rates[q] * (by_norm ? x.v[p] : 1)) / divisor;
+    }
   }
 }

@@ -13,6 +13,12 @@ static inline bool penalises_coefficients(const Penalty *penalty) {
   return penalty->l1 > 0 || penalty->l2 > 0;
 }
 
+// The guard against components that cancel (see als.c): when it comes on, and how strongly.
+static const double CANCELLATION_LIMIT = 1e3, GUARD_STRENGTH = 1e-6;
+
+// A copy of the Gram matrix K with its diagonal multiplied by 1 + guard.
+Mat with_guard(Exec *ex, Mat K, double guard);
+
 double penalty_on_basis(Exec *ex, const Penalty *penalty, Mat X);
 double penalty_on_coefficients(const Exec *ex, const Penalty *penalty, Mat V);
 
@@ -23,8 +29,9 @@ double penalty_of_split(Exec *ex, const Penalty *penalty, Mat X, Mat plus, Mat m
 void penalty_add_ratio_terms(Exec *ex, const Penalty *penalty, Mat X, Mat above, Mat below);
 
 // Adds to the rows' problems a model of all penalties around the normalised (X, V), as functions
-// of the X that the next normalisation will make. `damping` >= 0 shortens the step.
-void penalty_add_model(Exec *ex, const Settings *settings, Mat X, Mat V, double damping,
+// of the X that the next normalisation will make. `damping` >= 0 shortens the step. If the
+// problems' rows were divided by a `row_scale`, the penalties' slope is too.
+void penalty_add_model(Exec *ex, const Settings *settings, Mat X, Mat V, double damping, const double *row_scale,
                        const RowProblems *problems);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-double *restrict_basis(Exec *ex, Restriction restriction, Mat X) {
+double *basis_scales(Exec *ex, Restriction restriction, Mat X) {
   double *scales = vec_zeros(ex, X.cols), total = 0;
   if (restriction == RESTRICT_NONE || restriction == RESTRICT_FIXED) {
     mat_fill(mat_view(scales, X.cols, 1), 1);
@@ -19,8 +19,14 @@ double *restrict_basis(Exec *ex, Restriction restriction, Mat X) {
   for (int q = 0; q < X.cols; q++) {
     if (restriction == RESTRICT_TOTAL) scales[q] = total;
     if (!(scales[q] > 1e-290)) scales[q] = 1;
-    ex->kernels->shift_scale(X.rows, 1 / scales[q], mat_col(X, q), NULL, mat_col(X, q));
   }
+  return scales;
+}
+
+double *restrict_basis(Exec *ex, Restriction restriction, Mat X) {
+  double *scales = basis_scales(ex, restriction, X);
+  for (int q = 0; q < X.cols; q++)
+    if (scales[q] != 1) ex->kernels->shift_scale(X.rows, 1 / scales[q], mat_col(X, q), NULL, mat_col(X, q));
   return scales;
 }
 

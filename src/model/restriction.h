@@ -5,7 +5,10 @@
 #include "linalg/matrix.h"
 #include "model/settings.h"
 
-// Normalises X. Returns what each column was divided by; a zero column is left alone.
+// What normalising divides each column by; 1 for a zero column.
+double *basis_scales(Exec *ex, Restriction restriction, Mat X);
+
+// Normalises X, and returns those divisors.
 double *restrict_basis(Exec *ex, Restriction restriction, Mat X);
 
 // Moves those divisors into the columns of V = C', which keeps X C as it was.

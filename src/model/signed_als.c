@@ -39,10 +39,8 @@ static AlsFit fit_from(Exec *ex, const Search *search, CoefficientProblem proble
   return als_fit(ex, problem, X, search->open, bound);
 }
 
-// A later start must win clearly, so that rounding does not choose among equally good bases.
 static AlsFit better(AlsFit held, AlsFit challenger, double total) {
-  const bool wins = challenger.objective < held.objective * (1 - 1e-7) - 1e-13 * total;
-  return !held.X.v || wins ? challenger : held;
+  return !held.X.v || clearly_lower(challenger.objective, held.objective, total) ? challenger : held;
 }
 
 // A fit that ran out of iterations would do so from other starts too. Small problems are cheap

@@ -1,5 +1,6 @@
 #include "model/spectral_start.h"
 
+#include "linalg/eigen.h"
 #include "linalg/kernels.h"
 #include "linalg/noise.h"
 #include "linalg/product.h"
@@ -10,19 +11,28 @@
 // once per column. The rows found are the corners of the cone that the others lie in.
 static int *corner_rows(Exec *ex, Mat U) {
   int *corners = exec_alloc(ex, (size_t)U.cols, sizeof(int));
-  const Mat rest = mat_clone(ex, U), lengths = mat_new(ex, U.rows, 1);
-  for (int k = 0; k < U.cols; k++) {
-    mat_fill(lengths, 0);
-    for (int q = 0; q < U.cols; q++)
-      for (int p = 0; p < U.rows; p++) lengths.v[p] += AT(rest, p, q) * AT(rest, p, q);
-    int top = 0; // near ties go to the first row, so that rounding does not decide
-    for (int p = 1; p < U.rows; p++) top = lengths.v[p] > lengths.v[top] * (1 + 1e-9) ? p : top;
-    corners[k] = top;
-    const Mark mark = exec_mark(ex);
-    const Mat row = mat_clone(ex, mat_rows(rest, top, 1));
-    mat_mul_add(ex, rest, -1 / lengths.v[top], mat_product(ex, rest, mat_t(row)), row);
-    exec_release(ex, mark);
+  const Mark mark = exec_mark(ex);
+  const Mat found = mat_zeros(ex, U.cols, U.cols), along = mat_new(ex, U.rows, 1);
+  double *lengths = vec_zeros(ex, U.rows);
+  for (int q = 0; q < U.cols; q++) {
+    ex->kernels->multiply(U.rows, mat_col(U, q), mat_col(U, q), along.v);
+    ex->kernels->axpy(U.rows, 1, along.v, lengths);
   }
+  for (int k = 0; k < U.cols; k++) {
+    // Near ties go to the first row, so that rounding does not decide.
+    const double longest = ex->kernels->range(U.rows, lengths).greatest;
+    int top = 0;
+    while (top < U.rows - 1 && lengths[top] < longest * (1 - 1e-9)) top++;
+    corners[k] = top;
+    const Mat row = mat_clone(ex, mat_t(mat_rows(U, top, 1)));
+    mat_mul_add(ex, row, -1, found, mat_product(ex, mat_t(found), row));
+    const double size = mat_dot(ex, row, row);
+    if (size > 0) mat_add(ex, mat_cols(found, k, 1), 1 / sqrt(size), row);
+    mat_mul(ex, along, U, mat_cols(found, k, 1));
+    ex->kernels->multiply(U.rows, along.v, along.v, along.v);
+    ex->kernels->axpy(U.rows, -1, along.v, lengths);
+  }
+  exec_release(ex, mark);
   return corners;
 }
 
@@ -101,6 +111,38 @@ bool spectral_start(Exec *ex, Mat U, StartKind kind, const int *anchors, Mat X) 
   }
   exec_release(ex, mark);
   return true;
+}
+
+// The orthogonal matrix nearest to M; directions in which M is singular are dropped.
+static Mat nearest_rotation(Exec *ex, Mat M) {
+  const Eigen left = eigen_of_gram(ex, M, M.rows);
+  const Mat right = mat_product(ex, mat_t(M), left.vectors);
+  for (int k = 0; k < right.cols; k++) mat_scale(mat_cols(right, k, 1), 1 / sqrt(left.values[k]));
+  return mat_product(ex, left.vectors, mat_t(right));
+}
+
+// From the rotation towards the corner rows (Damle, Minden and Ying 2019), alternately clip and
+// rotate towards the clipped matrix.
+void orthogonal_start(Exec *ex, Mat U, Mat X) {
+  enum { MOST_ROUNDS = 30 };
+  U.cols = imin(U.cols, X.cols);
+  mat_fill(X, 0);
+  if (U.cols == 0) return;
+  const Mark mark = exec_mark(ex);
+  const Mat turned = mat_cols(X, 0, U.cols);
+  const int *corners = corner_rows(ex, U);
+  const Mat target = mat_gather(ex, mat_t(U), corners, U.cols), lost = mat_new(ex, X.rows, 1);
+  double kept = 0;
+  for (int round = 0; round < MOST_ROUNDS; round++) {
+    mat_mul(ex, turned, U, nearest_rotation(ex, target));
+    for (int q = 0; q < U.cols; q++)
+      ex->kernels->split_signs(X.rows, 1, mat_col(turned, q), mat_col(turned, q), lost.v);
+    const double before = kept;
+    kept = mat_dot(ex, turned, turned);
+    if (kept - before < 1e-3 * kept) break;
+    mat_mul(ex, target, mat_t(U), turned);
+  }
+  exec_release(ex, mark);
 }
 
 void fill_empty_columns(const Exec *ex, Mat X, Mat open) {

@@ -18,6 +18,10 @@ typedef enum {
 // NULL to pick them by successive projection. Returns false if this kind would repeat another.
 bool spectral_start(Exec *ex, Mat U, StartKind kind, const int *anchors, Mat X);
 
+// Fills X with the positive part of the rotation of U that loses least to clipping. It suits
+// bases that barely overlap, and many noisy rows.
+void orthogonal_start(Exec *ex, Mat U, Mat X);
+
 // Gives every zero column of X fixed positive values, where `open` (if any) allows.
 void fill_empty_columns(const Exec *ex, Mat X, Mat open);
 

@@ -64,6 +64,12 @@ void *arena_alloc(Arena *arena, size_t bytes) {
   return memory;
 }
 
+void arena_trim(Arena *arena) {
+  Chunk **rest = arena->top.chunk ? &arena->top.chunk->next : &arena->first;
+  free_chunks(*rest);
+  *rest = NULL;
+}
+
 void arena_free(Arena *arena) {
   free_chunks(arena->first);
   *arena = (Arena){0};

@@ -21,6 +21,8 @@ typedef struct {
 
 // Uninitialised memory aligned to a cache line, or NULL if the system has none.
 void *arena_alloc(Arena *arena, size_t bytes);
+// Gives the released part of an arena back to the system.
+void arena_trim(Arena *arena);
 void arena_free(Arena *arena);
 
 // Asks Linux to back fresh memory with huge pages; first touching a large result otherwise costs

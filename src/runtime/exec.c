@@ -72,6 +72,18 @@ void *exec_zeros(Exec *ex, size_t count, size_t size) {
   return memset(exec_alloc(ex, count, size), 0, count * size);
 }
 
+void *exec_release_but(Exec *ex, Mark mark, const void *block, size_t bytes) {
+  void *copy = malloc(bytes); // allocating from the arena may free the released block
+  if (!copy) out_of_memory(ex);
+  memcpy(copy, block, bytes);
+  exec_release(ex, mark);
+  void *moved = arena_alloc(ex->arena, bytes);
+  if (moved) memcpy(moved, copy, bytes);
+  free(copy);
+  if (!moved) out_of_memory(ex);
+  return moved;
+}
+
 Arena *exec_new_arenas(Exec *ex, int count) {
   ArenaSet *set = calloc(1, sizeof(ArenaSet) + (size_t)count * sizeof(Arena));
   if (!set) out_of_memory(ex);

@@ -74,6 +74,9 @@ static inline void exec_release(Exec *ex, Mark mark) {
   ex->arena->top = mark;
 }
 
+// Releases all since the mark but one block, which it moves down. Returns its new place.
+void *exec_release_but(Exec *ex, Mark mark, const void *block, size_t bytes);
+
 // Empty arenas in which tasks can leave results (see exec_in). Not to be called from a task.
 Arena *exec_new_arenas(Exec *ex, int count);
 

@@ -49,6 +49,7 @@ static void run_item(Exec *ex, void *context, int index) {
   Exec kept = exec_in(ex, item.arena);
   if (item.phase == PREPARE) {
     split->value = model->prepare(&kept, model->context, cell->split);
+    arena_trim(item.arena);
     split->done++;
     return;
   }

@@ -35,6 +35,12 @@ INLINE Vec mul_add(Vec a, Vec b, Vec c) {
   return _mm256_fmadd_pd(a, b, c);
 }
 
+// The sum of the lanes, in each.
+INLINE Vec spread_sum(Vec v) {
+  const Vec halves = v + _mm256_permute2f128_pd(v, v, 1);
+  return halves + _mm256_permute_pd(halves, 5);
+}
+
 // b where either is NaN.
 INLINE Vec larger(Vec a, Vec b) {
   return _mm256_max_pd(a, b);
@@ -51,6 +57,10 @@ INLINE Vec splat(double x) {
 
 INLINE Vec mul_add(Vec a, Vec b, Vec c) {
   return a * b + c;
+}
+
+INLINE Vec spread_sum(Vec v) {
+  return splat(v[0] + v[1]);
 }
 
 INLINE Vec larger(Vec a, Vec b) {

@@ -2,6 +2,7 @@
 #include "linalg/kernels/elementwise.h"
 #include "linalg/kernels/product.h"
 #include "linalg/kernels/reductions.h"
+#include "linalg/kernels/sparse.h"
 #include "linalg/kernels/sweeps.h"
 
 static const Kernels KERNEL_TABLE = {
@@ -23,4 +24,6 @@ static const Kernels KERNEL_TABLE = {
     .symmetric_pass = symmetric_pass,
     .bidiagonal_norms = bidiagonal_norms,
     .hals_sweep = hals_sweep,
+    .sparse_cross = sparse_cross_rows,
+    .pair_products = pair_products,
 };

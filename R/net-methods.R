@@ -1,0 +1,163 @@
+#' Use a network fit
+#'
+#' `predict()` gives memberships, groups or the scores of node pairs. `fitted()` and `residuals()` give
+#' N x N matrices, and are refused past the [size limit][fastnmfkc-package].
+#'
+#' @param object,x A fit from [nmfkc.net()], or for `print()` its summary.
+#' @param pairs A two-column matrix or data frame of node numbers or names.
+#' @param type `"response"` for the fitted values, of `pairs` if given; `"prob"` for the memberships;
+#'   `"class"` for the groups.
+#' @param Y The network that was fitted, in any form that [nmfkc.net()] takes.
+#' @param which `"convergence"`; `"memberships"` for each node's shares, sorted by group; `"adjacency"`
+#'   for `Y` in that order, averaged over blocks beyond 300 nodes; `"coefficients"` for C; or `"basis"`
+#'   for X.
+#' @param digits A whole number of significant digits.
+#' @param ... Graphical parameters for `plot()`; ignored by `print()`; otherwise must be empty.
+#' @return `predict()` gives a vector with a score per pair, an N x Q matrix of memberships, or a vector
+#'   of N groups. `summary()` gives a list of the fit's scalars, `effective.rank`, `X.cluster.counts`,
+#'   and the ranges and shares near 0 of the factors.
+#' @examples
+#' Y <- kronecker(matrix(c(3, 1, 1, 2), 2), matrix(1, 4, 4))
+#' fit <- nmfkc.net(Y, rank = 2)
+#' predict(fit, type = "class")
+#' predict(fit, pairs = cbind(1, c(2, 8)))
+#' plot(fit, which = "memberships")
+#' plot(fit, which = "adjacency", Y = Y)
+#' @export
+predict.nmfkc.net <- function(object, pairs = NULL, type = c("response", "prob", "class"), ...) {
+  check_dots_empty()
+  type <- check_choice(type, "type", c("response", "prob", "class"))
+  if (is.null(pairs)) {
+    return(switch(type,
+      response = stats::fitted(object),
+      prob = object$X.prob,
+      class = stats::setNames(object$X.cluster, rownames(object$X))
+    ))
+  }
+  if (type != "response") abort("argument", "{.arg pairs} have scores only: use {.code type = \"response\"}.")
+  ends <- node_pairs(pairs, object$X)
+  scores <- rowSums(object$X[ends[[1]], , drop = FALSE] %*% object$C * object$X[ends[[2]], , drop = FALSE])
+  unname(replace(scores, ends[[1]] %in% object$unobserved.rows | ends[[2]] %in% object$unobserved.rows, NA))
+}
+
+node_pairs <- function(pairs, X) {
+  if (is.atomic(pairs) && is.null(dim(pairs)) && length(pairs) == 2) pairs <- t(pairs)
+  if (length(dim(pairs)) != 2 || ncol(pairs) != 2) stop_argument(pairs, "pairs", "a matrix with two columns of nodes")
+  lapply(as.data.frame(pairs), function(nodes) {
+    found <- if (is.numeric(nodes)) match(nodes, seq_len(nrow(X))) else match(as.character(nodes), rownames(X))
+    if (anyNA(found)) abort("argument", "{.arg pairs} has unknown nodes: {.val {unique(nodes[is.na(found)])}}.")
+    found
+  })
+}
+
+#' @rdname predict.nmfkc.net
+#' @export
+fitted.nmfkc.net <- function(object, ...) {
+  check_dots_empty()
+  if (is.matrix(object[["XB"]])) {
+    return(object$XB)
+  }
+  check_fit(object)
+  route <- "predict(fit, pairs) scores the pairs that you need."
+  values <- predict_from(object, fitted_source(object), "response", default_cores(), route)
+  values[, object$unobserved.rows] <- NA
+  values
+}
+
+#' @rdname predict.nmfkc.net
+#' @export
+residuals.nmfkc.net <- function(object, Y, ...) {
+  check_dots_empty()
+  values <- stats::fitted(object)
+  table <- fitted_adjacency(object, Y)
+  values[table$missing] <- NA
+  with_names(as_dense(table$Y, "residuals()", "") - values, rownames(values), colnames(values))
+}
+
+fitted_adjacency <- function(fit, Y) {
+  if (missing(Y) || is.null(Y)) stop_needs_data()
+  Y <- as_adjacency(Y)
+  check_shape(Y, "Y", nrow(fit$X), nrow(fit$X), "as it was fitted")
+  check_same_order(rownames(Y), rownames(fit$X), "Y", "object", "node")
+  symmetric_table(Y)
+}
+
+#' @rdname predict.nmfkc.net
+#' @export
+summary.nmfkc.net <- function(object, ...) {
+  check_dots_empty()
+  fit <- unclass(object)
+  signed <- fit$type == "signed"
+  structure(c(
+    list(call = fit$call, dims = model_text(fit)), fit[c("rank", "type", "iter")],
+    list(runtime = sprintf("%.2fsec", fit$runtime)),
+    fit[c("objfunc", "r.squared", "r.squared.uncentered", "r.squared.centered", "mae")],
+    list(effective.rank = effective_rank(t(fit$X))),
+    factor_measures(fit[c("X", "C")], "sparsity", sparsity), factor_measures(fit[c("X", "C")], "range", range),
+    list(X.cluster.counts = table(fit$X.cluster, useNA = "ifany", dnn = NULL)),
+    if (signed) c(factor_measures(fit[c("Cp", "Cn")], "range", range), list(neg.frac = negative_share(fit$C))),
+    fit[c("maxit", "epsilon", "converged", "solver", "guard")]
+  ), class = c(if (signed) "summary.nmfkc.net.signed", "summary.nmfkc.net"))
+}
+
+#' @rdname predict.nmfkc.net
+#' @export
+print.summary.nmfkc.net <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  print_summary(x, c("X", "C"), digits)
+  cat("\nNodes per group:\n")
+  print(x$X.cluster.counts)
+  invisible(x)
+}
+
+#' @rdname predict.nmfkc.net
+#' @export
+plot.nmfkc.net <- function(x, ..., which = c("convergence", "memberships", "adjacency", "coefficients", "basis"),
+                           Y = NULL) {
+  which <- check_choice(which, "which", c("convergence", "memberships", "adjacency", "coefficients", "basis"))
+  switch(which,
+    memberships = plot_memberships(x, ...),
+    adjacency = plot_adjacency(x, fitted_adjacency(x, Y)$Y, ...),
+    plot.nmf(x, ..., which = which)
+  )
+  invisible(x)
+}
+
+# The nodes by group and then by falling membership, and each node's bin when there are too many.
+arrange_nodes <- function(fit, most = 300) {
+  N <- nrow(fit$X)
+  sorted <- order(fit$X.cluster, -fit$X.prob[cbind(seq_len(N), fit$X.cluster)])
+  bin <- replace(integer(N), sorted, as.integer(ceiling(seq_len(N) / N * min(N, most) - 1e-9)))
+  labels <- if (N <= 40) (rownames(fit$X) %||% as.character(seq_len(N)))[sorted]
+  list(bin = bin, sizes = tabulate(bin), labels = labels, edges = cumsum(tabulate(fit$X.cluster)) / N * max(bin))
+}
+
+group_colours <- function(count) grDevices::hcl.colors(count, "Dark 3")
+
+plot_memberships <- function(fit, ...) {
+  nodes <- arrange_nodes(fit)
+  colours <- list(...)$col %||% group_colours(fit$rank)
+  old <- graphics::par(mar = c(max(3, label_margin(c(nodes$labels, ""), 2)), 4, 3, label_margin(colnames(fit$X), 1) + 2))
+  on.exit(graphics::par(old))
+  draw_with(graphics::barplot, list(
+    height = unname(t(rowsum(fit$X.prob, nodes$bin) / nodes$sizes)), names.arg = nodes$labels, col = colours,
+    border = if (is.null(nodes$labels)) NA else "white", space = 0, las = 2, cex.names = 0.7, xaxs = "i",
+    ylab = "Membership", main = "Memberships"
+  ), ...)
+  if (is.null(nodes$labels)) graphics::mtext(paste(format(nrow(fit$X), big.mark = ","), "nodes, by group"), 1, 1)
+  graphics::legend(graphics::par("usr")[2], 1, colnames(fit$X), fill = colours, bty = "n", xpd = NA, cex = 0.8)
+}
+
+plot_adjacency <- function(fit, Y, ...) {
+  nodes <- arrange_nodes(fit)
+  bins <- length(nodes$sizes)
+  if (is.matrix(Y)) {
+    sums <- rowsum(t(rowsum(Y, nodes$bin)), nodes$bin)
+  } else {
+    block <- nodes$bin[Y$i + 1L] + bins * (rep(nodes$bin, diff(Y$p)) - 1L)
+    sums <- matrix(rowsum(c(numeric(bins^2), entry_values(Y)), c(seq_len(bins^2), block)), bins)
+  }
+  labels <- nodes$labels %||% format(cumsum(nodes$sizes), big.mark = ",", trim = TRUE)
+  means <- with_names(sums / tcrossprod(nodes$sizes), labels, labels)
+  lines <- function() graphics::abline(h = nodes$edges + 0.5, v = nodes$edges + 0.5, col = highlight)
+  plot_matrix(means, list(main = "Adjacency, by group"), ..., overlay = lines)
+}

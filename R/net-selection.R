@@ -1,0 +1,113 @@
+#' Choose the number of groups in a network
+#'
+#' `nmfkc.net.ecv()` holds out node pairs, each with its mirror, and scores their weighted mean squared
+#' error over the upper triangle. Weights, NA and `diag.exclude` apply to every fit, and cells of weight
+#' 0 are never held out. `nmfkc.net.rank()` adds the criteria of [nmfkc.signed.rank()].
+#'
+#' Cell folds draw every pair, so they need time and memory for N x N values, and are refused past the
+#' [size limit][fastnmfkc-package] (about 18,000 nodes). Block folds put the nodes in `nfolds` random
+#' groups, and pair (i, j) in fold `(group[i] + group[j]) %% nfolds + 1`; they are linear in the edges.
+#'
+#' @inheritParams nmfkc.net
+#' @inheritParams nmfkc.signed.rank
+#' @param rank One or more distinct whole numbers.
+#' @param ... Options of [nmfkc.net()], named in full, such as `diag.exclude`, `seed` and `cores`.
+#' @param folds Your own folds: a list of two or more disjoint vectors of linear indices into `Y`. A
+#'   cell of the lower triangle stands for its mirror.
+#' @param pred `TRUE` to return the held-out predictions, N x N x ranks.
+#' @param fold.scheme `"cell"`, `"block"` (needs 3 or more folds), or `"auto"`: cells up to 5,000 nodes
+#'   or when `folds` or `pred` is given, and blocks otherwise.
+#' @return As [nmfkc.signed.ecv()] and [nmfkc.signed.rank()]. The former adds `type`, `fold.scheme` and,
+#'   if used, `diag.exclude`. Under block folds, `groups` (from 0) takes the place of `folds`, and
+#'   `groups.rep` of `folds.rep`.
+#' @examples
+#' set.seed(1)
+#' group <- rep(1:3, each = 30)
+#' Y <- matrix(runif(8100) < ifelse(outer(group, group, "=="), 0.5, 0.05), 90) * upper.tri(diag(90))
+#' nmfkc.net.ecv(Y + t(Y), rank = 1:5, diag.exclude = TRUE)
+#' nmfkc.net.rank(Y + t(Y), rank = 1:5)$rank.best
+#' @export
+nmfkc.net.ecv <- function(Y, rank = 1:3, type = c("tri", "bi", "signed"), ..., nfolds = NULL, div = NULL,
+                          folds = NULL, seeds = NULL, pred = FALSE, fold.scheme = c("auto", "cell", "block")) {
+  job <- network_selection(environment(), ...)
+  network_ecv(job)
+}
+
+#' @rdname nmfkc.net.ecv
+#' @export
+nmfkc.net.rank <- function(Y, rank = 1:5, type = c("tri", "bi", "signed"), detail = c("full", "fast"),
+                           plot = TRUE, ..., nfolds = NULL, div = NULL, folds = NULL, seeds = NULL,
+                           fold.scheme = c("auto", "cell", "block")) {
+  job <- network_selection(environment(), ...)
+  measure <- function(run) {
+    sums <- table_sums(job$network, run$X, tcrossprod(run$C, run$X), symmetric = TRUE)
+    list(r.squared = r_squared(sums)$r.squared, B = t(run$X))
+  }
+  ecv <- if (job$request$detail == "full") network_ecv(job)
+  model <- network_model(job$network, job$ranks, job$options)
+  select_rank(model, measure, job$ranks, ecv, job$options, "nmfkc.net rank selection", job$request$plot)
+}
+
+network_selection <- function(env, ...) {
+  job <- selection_job(env, list(...), nmfkc.net)
+  check_present(env, "Y")
+  job$options <- network_options(job$options, job$request$type)
+  job$network <- as_network(env$Y, job$options)
+  warn_high_rank(max(job$ranks), nrow(job$network$Y))
+  job
+}
+
+network_ecv <- function(job) {
+  request <- job$request
+  needs_cells <- !is.null(request$folds) || check_flag(request$pred, "pred")
+  scheme <- check_choice(request$fold.scheme, "fold.scheme", c("auto", "cell", "block"))
+  if (scheme == "auto") scheme <- if (needs_cells || nrow(job$network$Y) <= 5000) "cell" else "block"
+  if (scheme == "block" && needs_cells) {
+    abort("argument", "{.arg folds} and {.arg pred} need {.code fold.scheme = \"cell\"}.")
+  }
+  fields <- if (scheme == "cell") network_cell_cv(job) else network_block_cv(job)
+  structure(
+    c(fields, list(type = job$options$type, fold.scheme = scheme), if (job$options$diag.exclude) list(diag.exclude = TRUE)),
+    class = c(if (job$options$type == "signed") "nmfkc.net.signed.ecv", "nmfkc.net.ecv", "nmfkc.ecv")
+  )
+}
+
+network_cell_cv <- function(job) {
+  network <- job$network
+  N <- nrow(network$Y)
+  route <- "`fold.scheme = \"block\"`, without `folds` or `pred`, is linear in the edges."
+  check_size(3 * N^2, "Cell folds", route)
+  if (N^2 > .Machine$integer.max) abort("size", "Cell folds are limited to 46,340 nodes. {route}")
+  pred <- check_prediction_size(job$request$pred, c(N, N), job$ranks, route)
+  upper <- sequence(seq_len(N), (seq_len(N) - 1L) * N + 1L)
+  masked <- exception_cells(network, zero = TRUE)
+  eligible <- if (network$base == 0) as.integer(exception_cells(network, zero = FALSE)) else upper
+  if (length(masked) > 0) eligible <- eligible[-findInterval(masked, eligible)]
+  canonical <- function(cells) as.integer(pmax(cells, mirror_cells(cells, N)))
+  plan <- fold_plan(job$request, cell_scheme(eligible, N^2, canonical))
+  result <- cross_validate(network_model(network, job$ranks, job$options), plan, job$ranks, job$options, pred)
+  fields <- ecv_fields(result$scores, plan, job$ranks, job$options)
+  if (pred) {
+    cells <- unlist(fields$folds)
+    fields$pred <- prediction_array(
+      result$predictions, c(cells, mirror_cells(cells, N)), c(N, N), rep(list(network$nodes), 2), job$ranks
+    )
+  }
+  fields
+}
+
+network_block_cv <- function(job) {
+  N <- nrow(job$network$Y)
+  drawn <- fold_plan(job$request, list(count = N, noun = "nodes", draw = column_scheme(N, TRUE)$draw))
+  nfolds <- length(drawn$folds[[1]])
+  # With two, one fold would hold out every pair between the groups, and the other all within them.
+  if (nfolds < 3) abort("argument", "Block folds need {.arg nfolds} of at least 3.")
+  groups <- lapply(drawn$folds, function(folds) fold_numbers(folds, N) - 1L)
+  groups_of <- function(seed) structure(groups[[match(seed, drawn$seeds)]], count = nfolds)
+  model <- network_model(job$network, job$ranks, job$options, groups_of)
+  model$arguments$groups <- unlist(groups)
+  plan <- list(seeds = drawn$seeds, folds = rep(list(as.list(seq_len(nfolds))), length(groups)))
+  fields <- ecv_fields(cross_validate(model, plan, job$ranks, job$options, FALSE)$scores, plan, job$ranks, job$options)
+  if (length(groups) > 1) fields$groups.rep <- stats::setNames(groups, names(fields$folds.rep))
+  c(fields[!names(fields) %in% c("folds", "folds.rep")], list(groups = groups[[1]]))
+}

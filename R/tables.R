@@ -1,0 +1,109 @@
+# A table is a double matrix, or a list of class "sparse_table" with the `dim`, `dimnames`, `p`, `i`
+# and `x` of a column-compressed matrix; `x` is NULL if all are 1. Weighted data is a list of a table
+# `Y` without NA, the `base` weight of its cells, and a sparse table of `exceptions` to that.
+
+# Below this share of non-zero cells, sparse products are the faster.
+sparse_share <- 0.1
+
+sparse_table <- function(dim, p, i, x, dimnames = NULL) {
+  structure(list(dim = dim, dimnames = dimnames, p = p, i = i, x = x), class = "sparse_table")
+}
+
+#' @export
+dim.sparse_table <- function(x) x$dim
+
+#' @export
+dimnames.sparse_table <- function(x) x$dimnames
+
+is_sparse_matrix <- function(x) isS4(x) && inherits(x, "sparseMatrix")
+
+# A general dgCMatrix. Its slots are checked first, because Matrix's own code trusts them.
+general_sparse <- function(x, arg) {
+  if (!inherits(x, "dgCMatrix")) {
+    check_valid_matrix(x, arg)
+    x <- methods::as(methods::as(methods::as(x, "CsparseMatrix"), "generalMatrix"), "dMatrix")
+  }
+  slots <- list(dim = x@Dim, p = x@p, i = x@i, x = x@x)
+  shaped <- identical(unname(vapply(slots, typeof, "")), c("integer", "integer", "integer", "double")) &&
+    identical(lengths(slots, FALSE), c(2L, x@Dim[2] + 1L, length(x@x), length(x@i))) && isTRUE(all(x@Dim >= 0))
+  if (!shaped || !.Call(ffi_sparse_valid, slots, runtime(1L))) stop_invalid_matrix(arg)
+  if (!all(lengths(x@Dimnames) == 0 | lengths(x@Dimnames) == x@Dim)) stop_invalid_matrix(arg)
+  x
+}
+
+# A double matrix or a general dgCMatrix.
+as_matrix_or_sparse <- function(x, arg) if (is_sparse_matrix(x)) general_sparse(x, arg) else as_double_matrix(x, arg)
+
+# Checks a result of as_matrix_or_sparse() as non-negative data that may have NA, and holds it in the
+# cheaper form. Returns the table `Y`, with 0 for NA, and the linear indices of the `missing` cells.
+as_table <- function(x, arg, compress = TRUE) {
+  if (prod(dim(x)) == 0) abort("data", "{.arg {arg}} is empty: it is {describe(x)}.")
+  parts <- if (!is.matrix(x)) {
+    list(p = x@p, i = x@i, x = x@x)
+  } else if (compress) {
+    .Call(ffi_compress, list(Y = x, most = min(sparse_share * length(x), 2e9)), runtime(1L))
+  }
+  if (is.null(parts)) {
+    missing <- if (!check_values(x, arg, allow.na = TRUE, non.negative = TRUE)$finite) which(is.na(x))
+    return(list(Y = if (is.null(missing)) x else replace(x, missing, 0), missing = missing))
+  }
+  Y <- sparse_table(dim(x), parts$p, parts$i, parts$x, matrix_names(rownames(x), colnames(x)))
+  scan <- if (length(Y$x) > 0) check_values(Y$x, arg, TRUE, TRUE, table = Y) else list(finite = TRUE)
+  missing <- if (!scan$finite) entry_cells(Y, which(is.na(Y$x)))
+  if (!scan$finite) Y$x[is.na(Y$x)] <- 0 else if (identical(c(scan$least, scan$greatest), c(1, 1))) Y["x"] <- list(NULL)
+  list(Y = Y, missing = missing)
+}
+
+# The linear indices of a sparse table's entries, as doubles.
+entry_cells <- function(table, entries = seq_along(table$i)) {
+  table$i[entries] + 1 + as.double(nrow(table)) * (findInterval(entries - 1, table$p) - 1)
+}
+
+entry_values <- function(table) table$x %||% rep(1, length(table$i))
+
+# `cells` are distinct linear indices.
+table_of_cells <- function(cells, values, dim) {
+  if (length(cells) > 0) {
+    sorted <- order(cells)
+    cells <- cells[sorted] - 1
+    columns <- cells %/% dim[1]
+    sparse_table(dim, c(0L, cumsum(tabulate(columns + 1, dim[2]))), as.integer(cells - columns * dim[1]), values[sorted])
+  }
+}
+
+# `what` needs the table as a matrix.
+as_dense <- function(table, what, route = "The default start needs no such copy.") {
+  if (is.matrix(table)) {
+    return(table)
+  }
+  check_size(4 * prod(dim(table)), paste0("`", what, "`"), route)
+  dense <- matrix(0, nrow(table), ncol(table), dimnames = dimnames(table))
+  dense[entry_cells(table)] <- entry_values(table)
+  dense
+}
+
+# The weights `W` (a result of as_matrix_or_sparse(), or NULL) as a `base` and the `cells` with other
+# `values`. NA is 0, and so are the weights of the `masked` cells.
+weight_exceptions <- function(W, masked) {
+  found <- list(base = 1, cells = numeric(), values = numeric())
+  if (is.matrix(W)) {
+    W <- as_table(W, "Y.weights", compress = FALSE)$Y
+    top <- max(W)
+    found$base <- if (sum(W == top) >= sum(W == 0)) top else 0
+    found$cells <- which(W != found$base)
+    found$values <- W[found$cells]
+  } else if (!is.null(W)) {
+    W <- as_table(W, "Y.weights")$Y
+    found <- list(base = 0, cells = entry_cells(W), values = entry_values(W))
+  }
+  kept <- !found$cells %in% masked & (found$values > 0 | found$base > 0)
+  added <- if (found$base > 0) unique(masked)
+  list(base = found$base, cells = c(found$cells[kept], added), values = c(found$values[kept], numeric(length(added))))
+}
+
+# The linear indices of the exceptions whose weight is, or is not, 0.
+exception_cells <- function(data, zero) {
+  if (is.null(data$exceptions)) numeric() else entry_cells(data$exceptions, which((data$exceptions$x == 0) == zero))
+}
+
+stop_unobserved <- function() abort("data", "Nothing in {.arg Y} is observed: every cell is NA or has weight 0.")

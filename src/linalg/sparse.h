@@ -1,0 +1,49 @@
+// Sparse matrices, stored by column as the package Matrix stores them.
+#ifndef FASTNMFKC_SPARSE_H
+#define FASTNMFKC_SPARSE_H
+
+#include "linalg/matrix.h"
+
+typedef struct {
+  int rows, cols;
+  const int *start;    // cols + 1: where each column's entries begin; NULL for "no matrix"
+  const int *row;      // ascending within a column
+  const double *value; // NULL if all are 1
+} Sparse;
+
+// Unordered cells of a symmetric matrix, each listed once for itself and its mirror.
+typedef struct {
+  int count;
+  const int *i, *j;
+  const double *value;
+} Pairs;
+
+static inline int sparse_count(Sparse S) {
+  return S.start ? S.start[S.cols] : 0;
+}
+
+static inline double sparse_value(Sparse S, int entry) {
+  return S.value ? S.value[entry] : 1;
+}
+
+// The entry that holds cell (i, j), or -1.
+int sparse_find(Sparse S, int i, int j);
+
+// Whether the offsets and row indices describe a matrix with `count` entries.
+bool sparse_is_valid(Sparse S, ptrdiff_t count);
+bool sparse_is_symmetric(Exec *ex, Sparse S);
+
+Sparse sparse_transpose(Exec *ex, Sparse S);
+
+// A view of rows x cols cells, zeroed, whose rows are contiguous and padded to whole vectors. The
+// sparse products take and give this layout without copying.
+Mat mat_by_row(Exec *ex, int rows, int cols);
+Mat mat_as_rows(Exec *ex, Mat M);
+
+// out = S' X
+void sparse_cross(Exec *ex, Mat out, Sparse S, Mat X);
+
+// out += (M * (L X')) X, where M is the symmetric matrix of the pairs and L X' is symmetric.
+void pairs_add_product(Exec *ex, Mat out, Pairs pairs, Mat L, Mat X);
+
+#endif
