@@ -29,7 +29,7 @@ $(INSTALLED): $(SOURCES)
 
 # ROWS is a regular expression for the rows to run; BLAS is openblas or reference.
 bench: install
-	Rscript tools/setup.R mlbench nmfkc
+	Rscript tools/setup.R mlbench nmfkc Matrix igraph
 	Rscript inst/bench/run.R "$(or $(BLAS),openblas)" "$(ROWS)"
 
 document:
@@ -54,7 +54,7 @@ check-docs:
 
 check:
 	rm -rf build/check && mkdir -p build/check
-	cd build/check && R CMD build ../.. && R CMD check --no-manual fastnmfkc_*.tar.gz
+	cd build/check && R CMD build ../.. && _R_CHECK_FORCE_SUGGESTS_=false R CMD check --no-manual fastnmfkc_*.tar.gz
 	grep -qx 'Status: OK' build/check/fastnmfkc.Rcheck/00check.log
 
 clean:

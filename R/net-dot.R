@@ -22,7 +22,7 @@
 #' @param Y.cluster `"soft"` to mix a node's colour by its memberships, `"hard"` for its group's.
 #' @param edge.fontsize A positive number.
 #' @param x A result of `nmfkc.net.DOT()`.
-#' @param ... Passed to [DiagrammeR::grViz()] by `plot()`; ignored by `print()`; otherwise must be empty.
+#' @param ... Passed to `DiagrammeR::grViz()` by `plot()`; ignored by `print()`; otherwise must be empty.
 #' @return A string of class `"nmfkc.DOT"`. `plot()` renders it with the package \pkg{DiagrammeR}.
 #' @examples
 #' fit <- nmfkc.net(kronecker(matrix(c(3, 1, 1, 2), 2), matrix(1, 2, 2)), rank = 2)

@@ -60,7 +60,7 @@ fitted.nmfkc.net <- function(object, ...) {
   check_fit(object)
   route <- "predict(fit, pairs) scores the pairs that you need."
   values <- predict_from(object, fitted_source(object), "response", default_cores(), route)
-  values[, object$unobserved.rows] <- NA
+  if (length(object$unobserved.rows) > 0) values[, object$unobserved.rows] <- NA
   values
 }
 
@@ -136,14 +136,14 @@ group_colours <- function(count) grDevices::hcl.colors(count, "Dark 3")
 plot_memberships <- function(fit, ...) {
   nodes <- arrange_nodes(fit)
   colours <- list(...)$col %||% group_colours(fit$rank)
-  old <- graphics::par(mar = c(max(3, label_margin(c(nodes$labels, ""), 2)), 4, 3, label_margin(colnames(fit$X), 1) + 2))
+  old <- graphics::par(mar = c(max(4.5, label_margin(c(nodes$labels, ""), 2)), 4, 3, label_margin(colnames(fit$X), 1) + 2))
   on.exit(graphics::par(old))
   draw_with(graphics::barplot, list(
     height = unname(t(rowsum(fit$X.prob, nodes$bin) / nodes$sizes)), names.arg = nodes$labels, col = colours,
     border = if (is.null(nodes$labels)) NA else "white", space = 0, las = 2, cex.names = 0.7, xaxs = "i",
+    xlab = if (is.null(nodes$labels)) paste(format(nrow(fit$X), big.mark = ","), "nodes, by group"),
     ylab = "Membership", main = "Memberships"
   ), ...)
-  if (is.null(nodes$labels)) graphics::mtext(paste(format(nrow(fit$X), big.mark = ","), "nodes, by group"), 1, 1)
   graphics::legend(graphics::par("usr")[2], 1, colnames(fit$X), fill = colours, bty = "n", xpd = NA, cex = 0.8)
 }
 

@@ -67,7 +67,7 @@ strongest edge between groups (\verb{_xx}, by default \code{weight_scale}) and o
 
 \item{Y.cluster}{\code{"soft"} to mix a node's colour by its memberships, \code{"hard"} for its group's.}
 
-\item{...}{Passed to \code{\link[DiagrammeR:grViz]{DiagrammeR::grViz()}} by \code{plot()}; ignored by \code{print()}; otherwise must be empty.}
+\item{...}{Passed to \code{DiagrammeR::grViz()} by \code{plot()}; ignored by \code{print()}; otherwise must be empty.}
 
 \item{edge.fontsize}{A positive number.}
 

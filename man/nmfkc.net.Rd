@@ -95,9 +95,11 @@ The loss is the weighted sum of squared residuals over both triangles.
 
 \code{"als"} starts from the leading eigenvectors of \eqn{Y}, also with its degrees evened out, and on a
 small graph from further places; the least objective wins. Its objective never rises, and it stops
-as for \code{\link[=nmfkc.signed]{nmfkc.signed()}}, with a tolerance that is tighter by N / 1000 for a smaller graph. A
-\code{"signed"} fit continues from the \code{"tri"} one. If components cancel, or the fit hides its mass in
-masked cells, a guard penalty on the components' sizes comes on, and \code{summary()} says so.
+as for \code{\link[=nmfkc.signed]{nmfkc.signed()}}, with a tolerance that is tighter by N / 500 for a smaller graph. A
+\code{"signed"} fit continues from the \code{"tri"} one. If components cancel, the guard of \code{\link[=nmfkc.signed]{nmfkc.signed()}} comes
+on. Masked cells on the diagonal (unless all of it is) or among the 100 best-connected nodes are also
+penalised for leaving the range of \code{Y} by more than a quarter; \code{guard} is 1 if any does. \code{summary()}
+reports either.
 
 \code{"mu"} runs the published multiplicative updates, and gives the numbers of the package \pkg{nmfkc}.
 Its default start needs a dense copy of \code{Y}.

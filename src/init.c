@@ -5,7 +5,9 @@
 
 // Each name is the routine ffi_<name>(arguments, runtime), which runs <name>_entry.
 #define ROUTINES(EACH)                                                                             \
-  EACH(signed_grid) EACH(network_grid) EACH(sparse_valid) EACH(symmetric) EACH(compress) EACH(table_statistics) EACH(nearest) EACH(statistics) EACH(predict) EACH(features) EACH(range)
+  EACH(signed_grid)                                                                                \
+  EACH(network_grid) EACH(sparse_valid) EACH(symmetric) EACH(compress) EACH(table_statistics)      \
+      EACH(nearest) EACH(statistics) EACH(predict) EACH(features) EACH(range)
 
 #define DEFINE(name)                                                                               \
   static SEXP ffi_##name(SEXP arguments, SEXP runtime) {                                           \

@@ -2,6 +2,7 @@
 # Run from the project's root, with nmfkc installed: Rscript tools/record-nmfkc.R
 library(nmfkc)
 source("tests/testthat/helper-small.R")
+source("tests/testthat/helper-networks.R")
 
 record <- function(fitter, arguments, file) {
   values <- t(vapply(arguments, function(text) {
@@ -25,3 +26,8 @@ record(nmfkc.signed, c(
   calls(c("Y, A, 2", "abs(Y), A, 2"), c(shared, "C.L2 = 0.5", "update.power = 0.5", "nstart.signed = 3")),
   calls("abs(Y), A, 2", c(non_negative, "warm.start = FALSE"))
 ), "nmfkc-signed.csv")
+
+record(nmfkc.net, calls(
+  sprintf("karate, 3, '%s'", c("tri", "bi", "signed")),
+  c("", starts, "X.restriction = 'none'", "X.L2.ortho = 5", "nstart = 3", "diag.exclude = TRUE", "Y.weights = karate + 1")
+), "nmfkc-net.csv")

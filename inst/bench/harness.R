@@ -4,7 +4,7 @@
 # `peer` attached; `quality(data, result)` measures each result, and `judge(ours, theirs)` compares.
 # `target` is the least ratio of times and `memory` the most bytes beyond the input.
 bench_row <- function(target, data, ours, quality, judge, theirs = ours, peer = "nmfkc",
-                      memory = Inf) {
+                      memory = Inf, their.data = data) {
   as.list(environment())
 }
 

@@ -14,7 +14,7 @@ resident <- function(field) {
   1024 * as.numeric(c(gsub("\\D", "", grep(field, status, value = TRUE)), 0)[1])
 }
 
-data <- row$data()
+data <- if (is_ours) row$data() else row$their.data()
 run <- if (is_ours) row$ours else row$theirs
 invisible(gc())
 if (file.exists("/proc/self/clear_refs")) cat("5", file = "/proc/self/clear_refs")

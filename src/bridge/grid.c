@@ -78,7 +78,8 @@ SEXP network_grid_entry(Exec *ex, SEXP arguments) {
   const Settings settings = as_settings(field(arguments, "settings"));
   const Grid grid = as_grid(ex, arguments);
   const NetworkGrid task = {as_network(field(arguments, "network")), &settings,
-                            (NetworkType)int_field(arguments, "type"), ints_field(arguments, "groups")};
+                            (NetworkType)int_field(arguments, "type"),
+                            ints_field(arguments, "groups")};
   network_grid_run(ex, &grid, &task);
   return from_grid(&grid, arguments);
 }

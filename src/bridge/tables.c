@@ -7,7 +7,8 @@
 static Sparse as_sparse(SEXP list) {
   if (Rf_isNull(list)) return (Sparse){0};
   const int *dim = ints_field(list, "dim");
-  return (Sparse){dim[0], dim[1], ints_field(list, "p"), ints_field(list, "i"), mat_field(list, "x").v};
+  return (Sparse){dim[0], dim[1], ints_field(list, "p"), ints_field(list, "i"),
+                  mat_field(list, "x").v};
 }
 
 Table as_table(SEXP x) {
@@ -15,7 +16,8 @@ Table as_table(SEXP x) {
 }
 
 Network as_network(SEXP list) {
-  return (Network){as_table(field(list, "Y")), real_field(list, "base"), as_sparse(field(list, "exceptions"))};
+  return (Network){as_table(field(list, "Y")), real_field(list, "base"),
+                   as_sparse(field(list, "exceptions"))};
 }
 
 SEXP sparse_valid_entry(Exec *ex, SEXP arguments) {
@@ -45,7 +47,8 @@ SEXP compress_entry(Exec *ex, SEXP arguments) {
 
 SEXP table_statistics_entry(Exec *ex, SEXP arguments) {
   const Network data = as_network(field(arguments, "data"));
-  const FitSums sums = table_statistics(ex, &data, flag_field(arguments, "symmetric"),
-                                        mat_field(arguments, "X"), mat_t(mat_field(arguments, "B")));
+  const FitSums sums =
+      table_statistics(ex, &data, flag_field(arguments, "symmetric"), mat_field(arguments, "X"),
+                       mat_t(mat_field(arguments, "B")));
   return from_doubles(sums.all, FIT_SUM_COUNT);
 }

@@ -5,6 +5,10 @@
 
 #include <math.h>
 #include <stdint.h>
+#include <string.h>
+
+enum { WATCHED_NODES = 100 };
+static const double RANGE_MARGIN = 0.25; // of the largest value
 
 double network_weight(const Network *network, int i, int j) {
   const int entry = sparse_find(network->exceptions, imin(i, j), imax(i, j));
@@ -28,80 +32,100 @@ static double training_weight(const void *context, int i, int j) {
   return is_held(training, i, j) ? 0 : network_weight(training->network, i, j);
 }
 
-static Pairs list_corrections(Exec *ex, const Training *training, const int *cells, int cell_count) {
+static Sparse list_corrections(Exec *ex, const Training *training, const int *cells,
+                               int cell_count) {
   const Sparse S = training->network->exceptions;
   const double base = training->network->base;
-  const int N = training->network->Y.rows, most = sparse_count(S) + cell_count;
-  int *is = exec_alloc(ex, (size_t)most, sizeof(int)), *js = exec_alloc(ex, (size_t)most, sizeof(int));
-  double *values = vec_new(ex, most);
-  int count = 0;
-  for (int j = 0; j < N && S.start; j++) {
-    for (int k = S.start[j]; k < S.start[j + 1]; k++) {
-      is[count] = S.row[k];
-      js[count] = j;
-      values[count] = sparse_value(S, k) - base;
-      count += !is_held(training, S.row[k], j);
+  const int N = training->network->Y.rows;
+  if (base == 0) cell_count = 0;
+  int *start = exec_zeros(ex, (size_t)N + 2, sizeof(int));
+  int *row = exec_alloc(ex, (size_t)sparse_count(S) + (size_t)cell_count, sizeof(int));
+  double *value = vec_new(ex, sparse_count(S) + cell_count);
+  for (int k = 0; k < cell_count; k++) start[cells[k] / N + 2]++;
+  for (int j = 0; j < N; j++) {
+    // start[j + 1] becomes the place for the column's held cells, and its end once they are in.
+    int *next = &start[j + 1];
+    for (int k = S.start ? S.start[j] : 0; S.start && k < S.start[j + 1]; k++) {
+      if (is_held(training, S.row[k], j)) continue;
+      row[*next] = S.row[k];
+      value[(*next)++] = sparse_value(S, k) - base;
     }
+    start[j + 2] += *next;
   }
-  for (int k = 0; k < cell_count && base > 0; k++, count++) {
-    is[count] = cells[k] % N;
-    js[count] = cells[k] / N;
-    values[count] = -base;
+  for (int k = 0; k < cell_count; k++) {
+    const int at = start[cells[k] / N + 1]++;
+    row[at] = cells[k] % N;
+    value[at] = -base;
   }
-  return (Pairs){count, is, js, values};
+  return (Sparse){N, N, start, row, value};
 }
 
 static int held_partner(Blocks blocks, int group) {
   return (blocks.held - group + blocks.count) % blocks.count;
 }
 
-// The row sums of W, and the number of its cells that are positive.
-static double sum_weights(Exec *ex, Graph *graph) {
+static void sum_weights(Exec *ex, Graph *graph) {
   const int N = graph->N;
   const Blocks blocks = graph->blocks;
-  double *sizes = vec_zeros(ex, blocks.count), observed = 0;
+  const Sparse pairs = graph->corrections;
+  double *sizes = vec_zeros(ex, blocks.count), *sums = graph->row_weight = vec_zeros(ex, N);
   for (int i = 0; i < N && blocks.count > 0; i++) sizes[blocks.group[i]]++;
-  graph->row_weight = vec_new(ex, N);
-  for (int i = 0; i < N; i++) {
-    const double cells = N - (blocks.count > 0 ? sizes[held_partner(blocks, blocks.group[i])] : 0);
-    graph->row_weight[i] = graph->base * cells;
-    observed += graph->base > 0 ? cells : 0;
+  for (int j = 0; j < N; j++) {
+    sums[j] +=
+        graph->base * (N - (blocks.count > 0 ? sizes[held_partner(blocks, blocks.group[j])] : 0));
+    for (int k = pairs.start[j]; k < pairs.start[j + 1]; k++) {
+      sums[j] += pairs.value[k];
+      if (pairs.row[k] != j) sums[pairs.row[k]] += pairs.value[k];
+    }
   }
-  const Pairs pairs = graph->corrections;
-  graph->is_mask = true;
-  for (int k = 0; k < pairs.count; k++) {
-    const bool mirrored = pairs.i[k] != pairs.j[k];
-    graph->row_weight[pairs.i[k]] += pairs.value[k];
-    graph->row_weight[pairs.j[k]] += mirrored * pairs.value[k];
-    observed += (1 + mirrored) * ((graph->base + pairs.value[k] > 0) - (graph->base > 0));
-    graph->is_mask &= pairs.value[k] == -graph->base;
-  }
-  return observed;
+  for (int i = 0; i < N; i++) sums[i] = sums[i] > 1e-12 * N * graph->base ? sums[i] : 0;
 }
 
-static void weigh(Exec *ex, Graph *graph, const Training *training, double observed) {
-  const Table *Y = &training->network->Y;
+static void weigh(Exec *ex, Graph *graph, const Training *training) {
   const int N = graph->N;
-  graph->WY = table_weighted(ex, Y, training_weight, training);
-  graph->scale = vec_new(ex, N);
   const double sum = ex->kernels->absolute_sum(N, graph->row_weight);
-  for (int i = 0; i < N; i++) {
-    if (graph->row_weight[i] <= 1e-12 * N * graph->base) graph->row_weight[i] = 0;
-    graph->scale[i] = sum > 0 ? graph->row_weight[i] / sqrt(sum) : 0;
-  }
-  if (graph->is_mask && graph->base > 0) {
-    graph->total = table_squares(ex, &graph->WY) / graph->base;
-    return;
-  }
-  for (int j = 0; j < N; j++) {
-    const Column column = table_column(Y, j);
-    for (int k = 0; k < column.count; k++) {
-      const double y = column_value(column, k), w = training_weight(training, column_row(column, k), j);
-      graph->total += w * y * y;
-      graph->plain_squares += (w > 0) * y * y * N * N / observed;
+  const Weighted weighted = table_weighted(ex, &training->network->Y, training_weight, training);
+  graph->WY = weighted.table;
+  graph->total = weighted.squares;
+  graph->largest = weighted.largest;
+  graph->scale = vec_new(ex, N);
+  ex->kernels->shift_scale(N, sum > 0 ? 1 / sqrt(sum) : 0, graph->row_weight, NULL, graph->scale);
+}
+
+// The nodes of highest degree, ascending.
+static int list_hubs(const Graph *graph, int *hubs) {
+  int count = 0, weakest = 0;
+  for (int i = 0; i < graph->N; i++) {
+    if (count == WATCHED_NODES) {
+      if (graph->degree[i] <= graph->degree[hubs[weakest]]) continue;
+      memmove(hubs + weakest, hubs + weakest + 1, (size_t)(--count - weakest) * sizeof(int));
     }
-    exec_tick(ex, 50.0 * column.count);
+    hubs[count++] = i;
+    weakest = 0;
+    for (int k = 1; k < count; k++)
+      weakest = graph->degree[hubs[k]] < graph->degree[hubs[weakest]] ? k : weakest;
   }
+  return count;
+}
+
+// The masked cells among the hubs, and on the diagonal unless the user has excluded all of that.
+static Sparse list_watched(Exec *ex, const Graph *graph, const Training *training) {
+  const int N = graph->N;
+  int hubs[WATCHED_NODES], count = 0;
+  const int hub_count = list_hubs(graph, hubs);
+  int *start = exec_zeros(ex, (size_t)N + 1, sizeof(int));
+  int *row = exec_alloc(ex, (size_t)N + (size_t)pair_count(hub_count), sizeof(int));
+  bool has_diagonal = false;
+  for (int i = 0; i < N && !has_diagonal; i++) has_diagonal = training_weight(training, i, i) > 0;
+  for (int j = 0, hub = 0; j < N; start[++j] = count) {
+    if (hub < hub_count && hubs[hub] == j) {
+      for (int k = 0; k < hub; k++)
+        if (training_weight(training, hubs[k], j) == 0) row[count++] = hubs[k];
+      hub++;
+    }
+    if (has_diagonal && training_weight(training, j, j) == 0) row[count++] = j;
+  }
+  return (Sparse){N, N, start, row};
 }
 
 Graph graph_new(Exec *ex, const Network *network, const int *cells, int cell_count, Blocks blocks) {
@@ -111,14 +135,40 @@ Graph graph_new(Exec *ex, const Network *network, const int *cells, int cell_cou
   for (int k = 0; k < cell_count; k++) training.held[cells[k] / 8] |= (uint8_t)(1U << cells[k] % 8);
   Graph graph = {N, network->Y, .base = network->base, .blocks = blocks,
                  .corrections = list_corrections(ex, &training, cells, cell_count)};
-  const double observed = sum_weights(ex, &graph);
-  if (graph.base != 1 || graph.corrections.count > 0 || blocks.count > 0) {
-    weigh(ex, &graph, &training, observed);
+  sum_weights(ex, &graph);
+  if (graph.base != 1 || sparse_count(graph.corrections) > 0 || blocks.count > 0) {
+    weigh(ex, &graph, &training);
   } else {
     graph.total = table_squares(ex, &graph.WY);
   }
   graph.degree = table_sums(ex, &graph.WY);
+  if (graph.scale) graph.watched = list_watched(ex, &graph, &training);
   return graph;
+}
+
+double graph_add_excess(Exec *ex, const Graph *graph, Mat X, Mat C, Mat out) {
+  const Sparse watched = graph->watched;
+  const double low = -RANGE_MARGIN * graph->largest, high = (1 + RANGE_MARGIN) * graph->largest;
+  double *scores = vec_new(ex, X.cols), penalty = 0;
+  for (int j = 0; j < watched.cols; j++) {
+    if (watched.start[j] == watched.start[j + 1]) continue;
+    mat_fill(mat_view(scores, X.cols, 1), 0);
+    for (int q = 0; q < X.cols; q++) ex->kernels->axpy(X.cols, AT(X, j, q), mat_col(C, q), scores);
+    for (int k = watched.start[j]; k < watched.start[j + 1]; k++) {
+      const int i = watched.row[k];
+      double fit = 0;
+      for (int q = 0; q < X.cols; q++) fit += AT(X, i, q) * scores[q];
+      if (fit >= low && fit <= high) continue;
+      const double excess = fit - (fit > high ? high : low),
+                   pull = graph->scale[i] * graph->scale[j] * excess;
+      penalty += (i == j ? 1 : 2) * pull * excess;
+      for (int q = 0; q < X.cols; q++) {
+        AT(out, i, q) += pull * AT(X, j, q);
+        if (i != j) AT(out, j, q) += pull * AT(X, i, q);
+      }
+    }
+  }
+  return penalty;
 }
 
 enum { GROUPED_ROWS = 2048 };
@@ -181,7 +231,7 @@ void graph_fitted_times(Exec *ex, const Graph *graph, Mat X, Mat C, Mat out) {
     mat_scale(CK, graph->base);
     mat_mul(ex, out, X, CK);
   }
-  if (graph->corrections.count > 0) {
+  if (sparse_count(graph->corrections) > 0) {
     const Mat rows = mat_as_rows(ex, X), L = mat_by_row(ex, X.rows, X.cols);
     mat_mul(ex, L, rows, C);
     pairs_add_product(ex, out, graph->corrections, L, rows);

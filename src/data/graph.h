@@ -25,13 +25,13 @@ typedef struct {
   Table WY;
   double total;
   double base;
-  Pairs corrections; // the weights less `base`, outside the held blocks
+  Sparse corrections; // the weights less `base`: upper triangle, outside the held blocks
   Blocks blocks;
-  double *degree;       // N: the row sums of W * Y
-  double *row_weight;   // N: the row sums of W
-  double *scale;        // N: W[i, j] is roughly scale[i] * scale[j]; NULL if W is all ones
-  double plain_squares; // what the sum of squares of Y might be with no cell masked
-  bool is_mask;         // every weight is 0 or `base`
+  double *degree;     // N: the row sums of W * Y
+  double *row_weight; // N: the row sums of W
+  double *scale;      // N: W[i, j] is roughly scale[i] * scale[j]; NULL if W is all ones
+  Sparse watched;     // the cells of weight 0 where a fit is likeliest to run away: upper triangle
+  double largest;     // the largest value of Y with positive weight
 } Graph;
 
 static inline bool in_held_block(Blocks blocks, int i, int j) {
@@ -45,6 +45,11 @@ Graph graph_new(Exec *ex, const Network *network, const int *cells, int cell_cou
 
 // out = (W * (X C X')) X
 void graph_fitted_times(Exec *ex, const Graph *graph, Mat X, Mat C, Mat out);
+
+// Nothing in the loss stops a fit from growing without limit in masked cells. This returns a
+// penalty on the watched cells that lie well outside the range of Y, as if they were observed at
+// its edge, and adds its term to a result of graph_fitted_times.
+double graph_add_excess(Exec *ex, const Graph *graph, Mat X, Mat C, Mat out);
 
 // Each node's connected component, as the number of its first node.
 int *graph_components(Exec *ex, const Graph *graph);

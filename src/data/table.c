@@ -31,24 +31,33 @@ void table_cross(Exec *ex, Mat out, const Table *T, Mat X) {
   }
 }
 
-static Table weighted_dense(Exec *ex, Mat M, CellFactor factor, const void *context) {
-  const Mat copy = mat_new(ex, M.rows, M.cols);
-  for (int j = 0; j < M.cols; j++) {
-    for (int i = 0; i < M.rows; i++) AT(copy, i, j) = AT(M, i, j) * factor(context, i, j);
-    exec_tick(ex, 50.0 * M.rows);
-  }
-  return table_of_dense(copy);
+static double weigh_cell(Weighted *sums, double y, double w) {
+  sums->squares += w * y * y;
+  if (w > 0 && y > sums->largest) sums->largest = y;
+  return w * y;
 }
 
-Table table_weighted(Exec *ex, const Table *T, CellFactor factor, const void *context) {
-  if (T->dense.v) return weighted_dense(ex, T->dense, factor, context);
+static Weighted weighted_dense(Exec *ex, Mat M, CellWeight weight, const void *context) {
+  const Mat copy = mat_new(ex, M.rows, M.cols);
+  Weighted result = {table_of_dense(copy)};
+  for (int j = 0; j < M.cols; j++) {
+    for (int i = 0; i < M.rows; i++)
+      AT(copy, i, j) = weigh_cell(&result, AT(M, i, j), weight(context, i, j));
+    exec_tick(ex, 50.0 * M.rows);
+  }
+  return result;
+}
+
+Weighted table_weighted(Exec *ex, const Table *T, CellWeight weight, const void *context) {
+  if (T->dense.v) return weighted_dense(ex, T->dense, weight, context);
   const Sparse S = T->sparse;
+  Weighted result = {0};
   int *start = exec_zeros(ex, (size_t)S.cols + 1, sizeof(int)), count = 0;
   int *row = exec_alloc(ex, (size_t)sparse_count(S), sizeof(int));
   double *value = NULL; // until one is not 1
   for (int j = 0; j < S.cols; start[++j] = count) {
     for (int k = S.start[j]; k < S.start[j + 1]; k++) {
-      const double product = sparse_value(S, k) * factor(context, S.row[k], j);
+      const double product = weigh_cell(&result, sparse_value(S, k), weight(context, S.row[k], j));
       if (!value && product != 0 && product != 1) {
         value = vec_new(ex, sparse_count(S));
         mat_fill(mat_view(value, count, 1), 1);
@@ -59,7 +68,8 @@ Table table_weighted(Exec *ex, const Table *T, CellFactor factor, const void *co
     }
     exec_tick(ex, 50.0 * (S.start[j + 1] - S.start[j]));
   }
-  return table_of_sparse((Sparse){S.rows, S.cols, start, row, value});
+  result.table = table_of_sparse((Sparse){S.rows, S.cols, start, row, value});
+  return result;
 }
 
 bool table_is_symmetric(Exec *ex, const Table *T) {

@@ -28,7 +28,8 @@ typedef struct {
 static inline Column table_column(const Table *T, int j) {
   if (T->dense.v) return (Column){T->rows, NULL, mat_col(T->dense, j)};
   const Sparse S = T->sparse;
-  return (Column){S.start[j + 1] - S.start[j], S.row + S.start[j], S.value ? S.value + S.start[j] : NULL};
+  return (Column){S.start[j + 1] - S.start[j], S.row + S.start[j],
+                  S.value ? S.value + S.start[j] : NULL};
 }
 
 static inline int column_row(Column column, int k) {
@@ -51,9 +52,14 @@ double *table_sums(Exec *ex, const Table *T);
 // out = T' X
 void table_cross(Exec *ex, Mat out, const Table *T, Mat X);
 
-// A copy with each stored entry multiplied by factor(context, i, j). A sparse one drops its zeros.
-typedef double (*CellFactor)(const void *context, int i, int j);
-Table table_weighted(Exec *ex, const Table *T, CellFactor factor, const void *context);
+typedef struct {
+  Table table;    // W * T; if sparse, without its zeros
+  double squares; // the sum of W * T^2
+  double largest; // of the values with positive weight
+} Weighted;
+
+typedef double (*CellWeight)(const void *context, int i, int j);
+Weighted table_weighted(Exec *ex, const Table *T, CellWeight weight, const void *context);
 
 bool table_is_symmetric(Exec *ex, const Table *T);
 

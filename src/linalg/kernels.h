@@ -116,8 +116,9 @@ typedef struct Kernels {
   double (*hals_sweep)(const RowProblems *problems, Mat X);
   // Rows `first` on of S'X into `out`, with X and `out` laid out by mat_by_row.
   void (*sparse_cross)(const Sparse *S, int first, int count, Mat X, double *out);
-  // As pairs_add_product, with L and `out` laid out like X.
-  void (*pair_products)(const Pairs *pairs, const double *L, Mat X, double *out);
+  // As pairs_add_product for columns `first` to `end` - 1, with L and `out` laid out like X.
+  void (*pair_products)(const Sparse *pairs, int first, int end, const double *L, Mat X,
+                        double *out);
 } Kernels;
 
 // The fastest kernels that this processor runs, or the portable ones on request.

@@ -76,7 +76,8 @@ void mat_mirror(Mat M) {
 }
 
 void mat_scale_rows(const Exec *ex, Mat to, const double *scales, Mat from) {
-  for (int j = 0; j < to.cols; j++) ex->kernels->multiply(to.rows, scales, mat_col(from, j), mat_col(to, j));
+  for (int j = 0; j < to.cols; j++)
+    ex->kernels->multiply(to.rows, scales, mat_col(from, j), mat_col(to, j));
 }
 
 double mat_dot(const Exec *ex, Mat A, Mat B) {

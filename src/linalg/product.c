@@ -223,7 +223,8 @@ Mat mat_weighted_gram(Exec *ex, Mat X, const double *weights) {
   const Mark mark = exec_mark(ex);
   const Mat block = mat_new(ex, imin(X.rows, 4 * PACKED_DEPTH), X.cols);
   for (int first = 0; first < X.rows; first += block.rows) {
-    const Mat rows = mat_rows(X, first, imin(block.rows, X.rows - first)), scaled = mat_rows(block, 0, rows.rows);
+    const Mat rows = mat_rows(X, first, imin(block.rows, X.rows - first)),
+              scaled = mat_rows(block, 0, rows.rows);
     mat_scale_rows(ex, scaled, weights + first, rows);
     mat_mul_add(ex, K, 1, mat_t(scaled), rows);
   }

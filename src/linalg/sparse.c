@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { ENTRIES_PER_TASK = 1 << 16, PAIRS_PER_TICK = 1 << 18 };
+enum { ENTRIES_PER_TASK = 1 << 16, COLUMNS_PER_TICK = 256 };
 
 int sparse_find(Sparse S, int i, int j) {
   if (!S.start) return -1;
@@ -112,15 +112,13 @@ void sparse_cross(Exec *ex, Mat out, Sparse S, Mat X) {
   exec_release(ex, mark);
 }
 
-void pairs_add_product(Exec *ex, Mat out, Pairs pairs, Mat L, Mat X) {
-  if (pairs.count == 0) return;
+void pairs_add_product(Exec *ex, Mat out, Sparse pairs, Mat L, Mat X) {
   const Mark mark = exec_mark(ex);
   const Mat sums = mat_as_rows(ex, out), left = mat_as_rows(ex, L), right = mat_as_rows(ex, X);
-  for (int done = 0, count; done < pairs.count; done += count) {
-    count = imin(PAIRS_PER_TICK, pairs.count - done);
-    const Pairs part = {count, pairs.i + done, pairs.j + done, pairs.value + done};
-    ex->kernels->pair_products(&part, left.v, right, sums.v);
-    exec_tick(ex, 16.0 * count * X.cols);
+  for (int first = 0; first < pairs.cols; first += COLUMNS_PER_TICK) {
+    const int end = imin(pairs.cols, first + COLUMNS_PER_TICK);
+    ex->kernels->pair_products(&pairs, first, end, left.v, right, sums.v);
+    exec_tick(ex, 16.0 * X.cols * (pairs.start[end] - pairs.start[first]));
   }
   if (sums.v != out.v) mat_copy(out, sums);
   exec_release(ex, mark);

@@ -11,13 +11,6 @@ typedef struct {
   const double *value; // NULL if all are 1
 } Sparse;
 
-// Unordered cells of a symmetric matrix, each listed once for itself and its mirror.
-typedef struct {
-  int count;
-  const int *i, *j;
-  const double *value;
-} Pairs;
-
 static inline int sparse_count(Sparse S) {
   return S.start ? S.start[S.cols] : 0;
 }
@@ -43,7 +36,8 @@ Mat mat_as_rows(Exec *ex, Mat M);
 // out = S' X
 void sparse_cross(Exec *ex, Mat out, Sparse S, Mat X);
 
-// out += (M * (L X')) X, where M is the symmetric matrix of the pairs and L X' is symmetric.
-void pairs_add_product(Exec *ex, Mat out, Pairs pairs, Mat L, Mat X);
+// out += (M * (L X')) X, where L X' is symmetric and M is the symmetric matrix whose upper triangle
+// is `pairs`. Their rows need not ascend.
+void pairs_add_product(Exec *ex, Mat out, Sparse pairs, Mat L, Mat X);
 
 #endif

@@ -77,14 +77,16 @@ Mat subspace_leading(Exec *ex, const Operator *op, int count) {
     if (whole || !(squares[0] > 0) || products >= MOST_PRODUCTS ||
         (settled && products >= op->least_products)) {
       while (U.cols > 0 && !(squares[U.cols - 1] > 1e-13 * squares[0])) U.cols--;
-      for (int k = 0; k < U.cols; k++) mat_scale(mat_cols(ritz.vectors, k, 1), 1 / sqrt(squares[k]));
+      for (int k = 0; k < U.cols; k++)
+        mat_scale(mat_cols(ritz.vectors, k, 1), 1 / sqrt(squares[k]));
       mat_mul(ex, U, block.image, mat_cols(ritz.vectors, 0, U.cols));
       break;
     }
     // The filter may spread the block's lengths by 1e5, which orthonormalising can undo.
     const double edge = sqrt(fmax(squares[width - 1], 1e-12 * squares[0]));
     const double growth = acosh(1.05 * sqrt(squares[0]) / edge);
-    const int degree = products < 3 ? products : imax(1, (int)fmin(HIGHEST_DEGREE, log(1e5) / growth));
+    const int degree =
+        products < 3 ? products : imax(1, (int)fmin(HIGHEST_DEGREE, log(1e5) / growth));
     filter(ex, op, &block, edge, degree);
     products += degree - 1;
   }

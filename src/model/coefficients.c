@@ -24,7 +24,9 @@ typedef struct {
 
 static System system_new(Exec *ex, const CoefficientProblem *problem, Mat X) {
   const Penalty *penalty = &problem->settings->penalty;
-  System system = {problem, X, .K = with_guard(ex, mat_weighted_gram(ex, X, problem->loss->row_scale), problem->guard)};
+  System system = {
+      problem, X,
+      .K = with_guard(ex, mat_weighted_gram(ex, X, problem->loss->row_scale), problem->guard)};
   if (!penalises_coefficients(penalty)) {
     system.K_factor = cholesky_factor(ex, system.K, NULL);
     system.K_null = cholesky_null_space(ex, &system.K_factor);

@@ -13,8 +13,8 @@
 #include <math.h>
 
 // The multiply-adds that one step of all the further starts together may cost.
-static const double CHEAP_WORK = 1.5e6;
-enum { MOST_FURTHER_STARTS = 12 };
+static const double CHEAP_WORK = 5e5, CHEAP_WORK_UNEVEN = 4e6;
+enum { MOST_FURTHER_STARTS = 24, SPARE_STARTS = 2 };
 
 // diag(scale) (W * Y) diag(scale) + shift * I
 typedef struct {
@@ -52,7 +52,8 @@ static double spectral_radius(Exec *ex, const Adjacency *adjacency) {
   return length;
 }
 
-static Mat leading_vectors(Exec *ex, const NetworkProblem *problem, const double *scale, int count) {
+static Mat leading_vectors(Exec *ex, const NetworkProblem *problem, const double *scale,
+                           int count) {
   Adjacency adjacency = {&problem->graph, scale, 0};
   // X X' has no use for negative eigenvalues; the shift puts the positive ones first.
   if (problem->type == NETWORK_BI) adjacency.shift = spectral_radius(ex, &adjacency) / 2;
@@ -118,7 +119,8 @@ static int weakest_component(Exec *ex, const Fit *fit, double *share) {
     lengths[q] = mat_dot(ex, mat_cols(fit->X, q, 1), mat_cols(fit->X, q, 1));
   for (int q = 0; q < fit->X.cols; q++) {
     double size = 0;
-    for (int j = 0; j < fit->X.cols; j++) size += pow(AT(fit->C, q, j), 2) * lengths[q] * lengths[j];
+    for (int j = 0; j < fit->X.cols; j++)
+      size += pow(AT(fit->C, q, j), 2) * lengths[q] * lengths[j];
     sum += size;
     weakest = size < least ? q : weakest;
     least = fmin(least, size);
@@ -127,16 +129,19 @@ static int weakest_component(Exec *ex, const Fit *fit, double *share) {
   return weakest;
 }
 
-static int cheap_starts(const Graph *graph, int rank) {
-  const double work = table_entries(&graph->WY) + 4.0 * graph->corrections.count + 8.0 * graph->N * rank;
-  return (int)fmin(MOST_FURTHER_STARTS, CHEAP_WORK / (work * fmax(rank, 4)));
+static int cheap_starts(const NetworkProblem *problem, int rank) {
+  const Graph *graph = &problem->graph;
+  const double budget = problem->regularised.v ? CHEAP_WORK_UNEVEN : CHEAP_WORK;
+  const double work =
+      table_entries(&graph->WY) + 4.0 * sparse_count(graph->corrections) + 8.0 * graph->N * rank;
+  return (int)fmin(MOST_FURTHER_STARTS, budget / (work * fmax(rank, 4)));
 }
 
 // Further starts take turns: the best fit with its weakest component replaced, and neighbourhoods
 // alone. A dead component is replaced even where starts are not cheap.
 static void try_further_starts(Exec *ex, const NetworkProblem *problem, Mat X, Fit *best) {
-  const int cheap = cheap_starts(&problem->graph, X.cols);
-  for (int k = 0; k < cheap + X.cols; k++) {
+  const int cheap = cheap_starts(problem, X.cols);
+  for (int k = 0, fruitless = 0; k < cheap + X.cols && fruitless < X.cols + SPARE_STARTS; k++) {
     double share;
     const int weakest = weakest_component(ex, best, &share);
     const double before = best->objective;
@@ -146,10 +151,12 @@ static void try_further_starts(Exec *ex, const NetworkProblem *problem, Mat X, F
     for (int q = 0; q < X.cols; q++) {
       if (q != weakest && (k >= cheap || k % 2 == 0)) continue;
       mat_fill(mat_cols(X, q, 1), 0);
-      seed_neighbourhood(ex, &problem->graph, (uint64_t)k * (uint64_t)X.cols + (uint64_t)q, mat_col(X, q));
+      seed_neighbourhood(ex, &problem->graph, (uint64_t)k * (uint64_t)X.cols + (uint64_t)q,
+                         mat_col(X, q));
     }
     try_start(ex, problem, X, (Mat){0}, best);
-    if (k >= cheap && best->objective == before) return;
+    fruitless = best->objective < before * (1 - 1e-4) ? 0 : fruitless + 1;
+    if (k >= cheap && fruitless > 0) return;
   }
 }
 
@@ -161,7 +168,7 @@ static void try_spectral_starts(Exec *ex, const NetworkProblem *problem, Mat X, 
     try_start(ex, problem, X, (Mat){0}, best);
     if (problem->settings->restriction == RESTRICT_FIXED) return;
   }
-  if (best->X.v && best->trace.converged && cheap_starts(&problem->graph, X.cols) > 0) {
+  if (best->X.v && best->trace.converged && cheap_starts(problem, X.cols) > 0) {
     spectral_start(ex, problem->plain, START_ROTATED, NULL, X);
     try_start(ex, problem, X, (Mat){0}, best);
   }
@@ -176,7 +183,7 @@ static void search(Exec *ex, const NetworkProblem *problem, Mat X, Fit *best) {
     restricted.type = NETWORK_TRI;
     search(ex, &restricted, X, &tri);
     try_start(ex, problem, tri.X, tri.C, best);
-    if (cheap_starts(&problem->graph, X.cols) == 0) return;
+    if (cheap_starts(problem, X.cols) == 0) return;
   }
   try_spectral_starts(ex, problem, X, best);
   if (!fixed) try_further_starts(ex, problem, X, best);

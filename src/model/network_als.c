@@ -3,10 +3,11 @@
 //     truth, so only part of that step is taken; then X is extrapolated along its last move.
 //  2. C solves its Q x Q least-squares problem for the new X.
 // Under weights both use the approximation W[i, j] ~ scale[i] * scale[j] for their curvature and
-// the exact gradient. A step that raises the objective is redone without extrapolation, then shorter.
+// the exact gradient. A step that raises the objective is redone without extrapolation, then
+// shorter.
 //
-// The guard is that of als.c: it adds a multiple of diag(X'X) to X'X on both sides of C. It also
-// comes on, more strongly, when the fit hides its mass in masked cells, where nothing checks it.
+// The guard is that of als.c: it adds a multiple of diag(X'X) to X'X on both sides of C. The
+// objective also holds the graph's penalty on masked cells that leave the range of the data.
 #include "model/network_als.h"
 
 #include "linalg/product.h"
@@ -17,8 +18,7 @@
 
 #include <math.h>
 
-static const double FULL_STEP = 0.6, HIDING_LIMIT = 1.2;
-static const double HIDING_GUARDS[] = {0.005, 0.02, 0.08};
+static const double FULL_STEP = 0.6;
 enum { MOST_SHORTENINGS = 14 };
 
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
   Mat K;        // X' diag(scale) X
   Mat residual; // (W * Y) X - (W * (X C X')) X
   Mat uneven;   // the part of (W * (X C X')) X that `scale` does not give; only under weights
-  double objective, loss, fitted, guard_term;
+  double objective, loss, excess, guard_term;
 } Point;
 
 typedef struct {
@@ -35,7 +35,6 @@ typedef struct {
   Mat last_move;
   double step, guard;
   int streak;
-  unsigned steps;
 } NetworkAls;
 
 static void scale_both_sides(Mat C, const double *scales, double power) {
@@ -68,10 +67,11 @@ static void evaluate(Exec *ex, const NetworkAls *als, Point *p, Mat T) {
   const Graph *graph = &als->problem->graph;
   const Mat CK = mat_product(ex, p->C, p->K);
   const double even = mat_dot(ex, CK, mat_clone(ex, mat_t(CK)));
-  p->fitted = even;
+  double fitted = even;
   if (graph->scale) {
     graph_fitted_times(ex, graph, p->X, p->C, p->uneven);
-    p->fitted = mat_dot(ex, mat_product(ex, mat_t(p->X), p->uneven), p->C);
+    fitted = mat_dot(ex, mat_product(ex, mat_t(p->X), p->uneven), p->C);
+    p->excess = graph_add_excess(ex, graph, p->X, p->C, p->uneven);
     mat_add(ex, p->residual, -1, p->uneven);
     add_scaled_product(ex, graph, p->uneven, -1, p->X, CK);
   } else {
@@ -79,8 +79,8 @@ static void evaluate(Exec *ex, const NetworkAls *als, Point *p, Mat T) {
   }
   const Mat guarded = mat_product(ex, p->C, with_guard(ex, p->K, als->guard));
   p->guard_term = mat_dot(ex, guarded, mat_clone(ex, mat_t(guarded))) - even;
-  p->loss = positive_part(graph->total - 2 * mat_dot(ex, T, p->C) + p->fitted);
-  p->objective = p->loss + p->guard_term +
+  p->loss = positive_part(graph->total - 2 * mat_dot(ex, T, p->C) + fitted);
+  p->objective = p->loss + p->excess + p->guard_term +
                  penalty_of_split(ex, &als->problem->settings->penalty, p->X, p->C, (Mat){0});
 }
 
@@ -138,8 +138,9 @@ static void sweep_basis(Exec *ex, const NetworkAls *als, Mat X) {
   if (settings.restriction == RESTRICT_FIXED) return;
   const Mark mark = exec_mark(ex);
   const Mat plain = mat_product(ex, mat_product(ex, p->C, p->K), p->C);
-  const Mat M = with_guard(
-      ex, mat_product(ex, mat_product(ex, p->C, with_guard(ex, p->K, als->guard)), p->C), als->guard);
+  const Mat M =
+      with_guard(ex, mat_product(ex, mat_product(ex, p->C, with_guard(ex, p->K, als->guard)), p->C),
+                 als->guard);
   // Row i minimises x (M / step) x' - 2 x f', whose slope at the present x is the true one over
   // scale[i].
   const Mat F = mat_product(ex, p->residual, p->C), curvature = mat_clone(ex, M);
@@ -151,7 +152,8 @@ static void sweep_basis(Exec *ex, const NetworkAls *als, Mat X) {
   const RowProblems problems = {F, shared_row_gram(ex, curvature)};
   if (penalises_basis(&settings.penalty) || penalises_coefficients(&settings.penalty)) {
     settings.penalty.ortho /= 2; // these problems carry half of the loss's slope
-    penalty_add_model(ex, &settings, p->X, p->C, FULL_STEP / als->step - 1, graph->scale, &problems);
+    penalty_add_model(ex, &settings, p->X, p->C, FULL_STEP / als->step - 1, graph->scale,
+                      &problems);
   }
   als_improve_basis(ex, &problems, X);
   exec_release(ex, mark);
@@ -176,22 +178,13 @@ static bool advance(Exec *ex, NetworkAls *als) {
   return als->streak > 0;
 }
 
-// The guard that the present point calls for.
-static double needed_guard(Exec *ex, const NetworkAls *als) {
+static bool needs_guard(Exec *ex, const NetworkAls *als) {
   const Point *p = &als->now;
-  const Graph *graph = &als->problem->graph;
-  if (als->problem->settings->restriction == RESTRICT_FIXED) return 0;
-  const Mat CK = mat_product(ex, p->C, p->K), M = mat_product(ex, CK, p->C);
+  if (als->guard > 0 || als->problem->settings->restriction == RESTRICT_FIXED) return false;
+  const Mat M = mat_product(ex, mat_product(ex, p->C, p->K), p->C);
   double size = 0;
   for (int q = 0; q < M.cols; q++) size += AT(p->K, q, q) * AT(M, q, q);
-  bool hides = graph->scale && mat_dot(ex, M, p->K) > HIDING_LIMIT * p->fitted;
-  if (hides && !graph->is_mask) { // weights may favour small values without any hiding
-    const Mat K = mat_product(ex, mat_t(p->X), p->X);
-    hides = mat_dot(ex, mat_product(ex, mat_product(ex, p->C, K), p->C), K) > 2 * graph->plain_squares;
-  }
-  for (size_t k = 0; hides && k < sizeof HIDING_GUARDS / sizeof(double); k++)
-    if (HIDING_GUARDS[k] > als->guard) return HIDING_GUARDS[k];
-  return size > CANCELLATION_LIMIT * graph->total ? GUARD_STRENGTH : 0;
+  return size > CANCELLATION_LIMIT * als->problem->graph.total;
 }
 
 static Step network_step(Exec *ex, void *state) {
@@ -205,11 +198,11 @@ static Step network_step(Exec *ex, void *state) {
     if (als->next.objective - before <= 1e-14 * total) break; // only rounding is left
     als->step = fmax(als->step / 2, 1e-9);
   }
-  const bool runs_away = ++als->steps % 16 == 0 && needed_guard(ex, als) > als->guard;
   const double objective = als->now.objective, epsilon = als->problem->settings->epsilon;
   // A small graph is cheap to take further, and its groups can turn on the last digits.
-  const double scale = gain_scale(objective, total, epsilon) * fmin(1, als->now.X.rows / 1000.0);
-  return (Step){objective, gain_scale(scale, total, epsilon), runs_away ? STEP_ABANDONED : STEP_TAKEN};
+  const double scale = gain_scale(objective, total, epsilon) * fmin(1, als->now.X.rows / 500.0);
+  return (Step){objective, gain_scale(scale, total, epsilon),
+                needs_guard(ex, als) ? STEP_ABANDONED : STEP_TAKEN};
 }
 
 static Point point_new(Exec *ex, const Graph *graph, Mat X) {
@@ -234,19 +227,12 @@ static void begin(Exec *ex, NetworkAls *als, Mat C) {
   evaluate(ex, als, p, T);
 }
 
-// Runs to convergence, and again with a stronger guard for as long as the result calls for one.
 static Trace run(Exec *ex, NetworkAls *als) {
   const Settings *settings = als->problem->settings;
   const Stopping stopping = {settings->maxit, settings->epsilon, .first_test = 1, .patience = 2};
-  for (;;) {
-    als->step = FULL_STEP;
-    als->streak = 0;
-    const Trace trace = drive(ex, stopping, als->now.objective, network_step, als);
-    const double guard = needed_guard(ex, als);
-    if (guard <= als->guard) return trace;
-    als->guard = guard;
-    evaluate(ex, als, &als->now, multiply(ex, &als->problem->graph, &als->now));
-  }
+  als->step = FULL_STEP;
+  als->streak = 0;
+  return drive(ex, stopping, als->now.objective, network_step, als);
 }
 
 Fit network_als(Exec *ex, const NetworkProblem *problem, Mat X, Mat C) {
@@ -257,11 +243,17 @@ Fit network_als(Exec *ex, const NetworkProblem *problem, Mat X, Mat C) {
                     .last_move = mat_new(ex, X.rows, X.cols)};
   begin(ex, &als, C);
   fit.trace = run(ex, &als);
+  if (needs_guard(ex, &als)) {
+    als.guard = GUARD_STRENGTH;
+    evaluate(ex, &als, &als.now, multiply(ex, graph, &als.now));
+    fit.trace = run(ex, &als);
+  }
   if (als.now.X.v != fit.X.v) mat_copy(fit.X, als.now.X);
   mat_copy(fit.C, als.now.C);
   fit.loss = als.now.loss;
   fit.objective = als.now.objective - als.now.guard_term;
-  fit.guard = als.guard;
-  fit.trace.objective = exec_release_but(ex, scratch, fit.trace.objective, (size_t)fit.trace.iterations * sizeof(double));
+  fit.guard = als.now.excess > 0 ? 1 : als.guard;
+  fit.trace.objective = exec_release_but(ex, scratch, fit.trace.objective,
+                                         (size_t)fit.trace.iterations * sizeof(double));
   return fit;
 }

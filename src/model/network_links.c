@@ -55,7 +55,8 @@ void links_solve(Exec *ex, const NetworkProblem *problem, Mat K, Mat T, Mat C) {
   T = mat_clone(ex, T);
   for (size_t i = 0; i < mat_size(T); i++) T.v[i] -= problem->settings->penalty.l1 / 2;
   const Mat best = unconstrained(ex, K, T);
-  if (problem->type == NETWORK_SIGNED || ex->kernels->range((ptrdiff_t)mat_size(best), best.v).least >= 0) {
+  if (problem->type == NETWORK_SIGNED ||
+      ex->kernels->range((ptrdiff_t)mat_size(best), best.v).least >= 0) {
     mat_copy(C, best);
   } else {
     nonnegative(ex, K, T, C, false);

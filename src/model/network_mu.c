@@ -93,7 +93,8 @@ Fit network_mu(Exec *ex, const NetworkProblem *problem, const Start *start) {
   const int N = start->X.rows, Q = start->X.cols;
   const bool is_signed = problem->type == NETWORK_SIGNED;
   NetworkMu mu = {problem, mat_clone(ex, start->X), .y = mat_new(ex, N, Q), .p = mat_new(ex, N, Q)};
-  mu.Cp = problem->type == NETWORK_BI ? mat_identity(ex, Q) : mat_clone(ex, is_signed ? start->Cp : start->C);
+  mu.Cp = problem->type == NETWORK_BI ? mat_identity(ex, Q)
+                                      : mat_clone(ex, is_signed ? start->Cp : start->C);
   if (is_signed) {
     mu.Cn = mat_clone(ex, start->Cn);
     mu.n = mat_new(ex, N, Q);

@@ -81,8 +81,8 @@ static double *rescaling_rates(Exec *ex, const Settings *settings, Mat X, Mat V,
   return rates;
 }
 
-void penalty_add_model(Exec *ex, const Settings *settings, Mat X, Mat V, double damping, const double *row_scale,
-                       const RowProblems *problems) {
+void penalty_add_model(Exec *ex, const Settings *settings, Mat X, Mat V, double damping,
+                       const double *row_scale, const RowProblems *problems) {
   const Penalty *penalty = &settings->penalty;
   const bool by_norm = settings->restriction == RESTRICT_COLUMN_NORMS;
   const Mat M = problems->M, slope = basis_slope(ex, penalty, X);
@@ -98,7 +98,8 @@ void penalty_add_model(Exec *ex, const Settings *settings, Mat X, Mat V, double 
     for (int p = 0; p < M.rows; p++) diagonal[p] += curvature;
     for (int p = 0; p < X.rows; p++) {
       const double divisor = row_scale && row_scale[p] > 0 ? row_scale[p] : 1;
-      AT(problems->F, p, q) += curvature * x.v[p] - (AT(slope, p, q) + rates[q] * (by_norm ? x.v[p] : 1)) / divisor;
+      AT(problems->F, p, q) +=
+          curvature * x.v[p] - (AT(slope, p, q) + rates[q] * (by_norm ? x.v[p] : 1)) / divisor;
     }
   }
 }

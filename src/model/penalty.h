@@ -31,7 +31,7 @@ void penalty_add_ratio_terms(Exec *ex, const Penalty *penalty, Mat X, Mat above,
 // Adds to the rows' problems a model of all penalties around the normalised (X, V), as functions
 // of the X that the next normalisation will make. `damping` >= 0 shortens the step. If the
 // problems' rows were divided by a `row_scale`, the penalties' slope is too.
-void penalty_add_model(Exec *ex, const Settings *settings, Mat X, Mat V, double damping, const double *row_scale,
-                       const RowProblems *problems);
+void penalty_add_model(Exec *ex, const Settings *settings, Mat X, Mat V, double damping,
+                       const double *row_scale, const RowProblems *problems);
 
 #endif

@@ -26,7 +26,8 @@ double *basis_scales(Exec *ex, Restriction restriction, Mat X) {
 double *restrict_basis(Exec *ex, Restriction restriction, Mat X) {
   double *scales = basis_scales(ex, restriction, X);
   for (int q = 0; q < X.cols; q++)
-    if (scales[q] != 1) ex->kernels->shift_scale(X.rows, 1 / scales[q], mat_col(X, q), NULL, mat_col(X, q));
+    if (scales[q] != 1)
+      ex->kernels->shift_scale(X.rows, 1 / scales[q], mat_col(X, q), NULL, mat_col(X, q));
   return scales;
 }
 

@@ -40,7 +40,8 @@ static AlsFit fit_from(Exec *ex, const Search *search, CoefficientProblem proble
 }
 
 static AlsFit better(AlsFit held, AlsFit challenger, double total) {
-  return !held.X.v || clearly_lower(challenger.objective, held.objective, total) ? challenger : held;
+  return !held.X.v || clearly_lower(challenger.objective, held.objective, total) ? challenger
+                                                                                 : held;
 }
 
 // A fit that ran out of iterations would do so from other starts too. Small problems are cheap

@@ -62,7 +62,8 @@ static void add_exceptions(Exec *ex, Tally *t) {
     for (int k = S.start[j]; k < S.start[j + 1]; k++) {
       const int i = S.row[k], mirrors = t->symmetric && i != j;
       const double fit = fit_at(ex, t, i, j), w = sparse_value(S, k);
-      const double weight = (1 + mirrors) * (w - t->data->base), valid = (w > 0) - (t->data->base > 0);
+      const double weight = (1 + mirrors) * (w - t->data->base),
+                   valid = (w > 0) - (t->data->base > 0);
       t->count += (1 + mirrors) * valid;
       t->fit += (1 + mirrors) * valid * fit;
       t->fit2 += (1 + mirrors) * valid * fit * fit;
@@ -85,10 +86,12 @@ static double weight_at(const Tally *t, int i, int j) {
 static void add_column(Exec *ex, Tally *t, int j) {
   const Table *Y = &t->data->Y;
   const Column column = table_column(Y, j), later = table_column(Y, imin(j + 2, Y->cols - 1));
-  for (int k = 0; later.row && k < imin(later.count, 64); k++) __builtin_prefetch(&AT(t->L, later.row[k], 0));
+  for (int k = 0; later.row && k < imin(later.count, 64); k++)
+    __builtin_prefetch(&AT(t->L, later.row[k], 0));
   for (int k = 0; k < column.count; k++) {
     const int i = column_row(column, k);
-    const double y = column_value(column, k), w = t->data->exceptions.start ? weight_at(t, i, j) : t->data->base;
+    const double y = column_value(column, k),
+                 w = t->data->exceptions.start ? weight_at(t, i, j) : t->data->base;
     if (w == 0) continue;
     t->row_sums[t->symmetric ? j : i] += y;
     if (t->symmetric && i > j) continue;
@@ -108,8 +111,12 @@ static double excess(double difference, double size) {
 }
 
 FitSums table_statistics(Exec *ex, const Network *data, bool symmetric, Mat L, Mat R) {
-  Tally t = {data, symmetric, mat_as_rows(ex, L), mat_as_rows(ex, R),
-             .row_sums = vec_zeros(ex, L.rows), .row_counts = vec_zeros(ex, L.rows)};
+  Tally t = {data,
+             symmetric,
+             mat_as_rows(ex, L),
+             mat_as_rows(ex, R),
+             .row_sums = vec_zeros(ex, L.rows),
+             .row_counts = vec_zeros(ex, L.rows)};
   if (data->base > 0) add_all_cells(ex, &t);
   add_exceptions(ex, &t);
   for (int j = 0; j < R.rows; j++) add_column(ex, &t, j);

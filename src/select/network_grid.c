@@ -27,9 +27,11 @@ static const void *prepare(Exec *ex, const void *shared, int index) {
     blocks.group = task->groups + (ptrdiff_t)split.partition * task->network.Y.rows;
     blocks.held = split.items[0];
   }
-  const Graph graph = graph_new(ex, &task->network, split.items, task->groups ? 0 : split.count, blocks);
+  const Graph graph =
+      graph_new(ex, &task->network, split.items, task->groups ? 0 : split.count, blocks);
   Stage *stage = exec_alloc(ex, 1, sizeof(Stage));
-  *stage = (Stage){context, split, network_problem(ex, graph, task->settings, task->type, grid->max_rank)};
+  *stage = (Stage){context, split,
+                   network_problem(ex, graph, task->settings, task->type, grid->max_rank)};
   return stage;
 }
 
@@ -69,10 +71,12 @@ static Totals totals_with_loss(Exec *ex, const Graph *graph, const Fit *best) {
 
 // The held blocks are the whole graph less the training one. That counts a pair twice and a cell of
 // the diagonal once, so with the diagonal scored singly besides, everything counts twice.
-static void add_held_blocks(Exec *ex, const Stage *stage, const Fit *best, double baseline, Scorer *scorer) {
+static void add_held_blocks(Exec *ex, const Stage *stage, const Fit *best, double baseline,
+                            Scorer *scorer) {
   const Totals all = totals_with_loss(ex, &stage->context->whole, best);
   const Totals training = totals_with_loss(ex, &stage->problem->graph, best);
-  const double weight = all.weight - training.weight, y = all.y - training.y, y2 = all.y2 - training.y2;
+  const double weight = all.weight - training.weight, y = all.y - training.y,
+               y2 = all.y2 - training.y2;
   const double centre = scorer->centre;
   double *sum = scorer->score.all;
   sum[SCORE_WEIGHT] += weight;
@@ -111,7 +115,8 @@ void network_grid_run(Exec *ex, const Grid *grid, const NetworkGrid *task) {
   const double factor_bytes = 8.0 * task->network.Y.rows * grid->max_rank;
   const double pairs = sparse_count(task->network.exceptions) + (double)grid->splits[0].count;
   const GridModel model = {&context,
-                           .split_bytes = 12 * table_entries(&task->network.Y) + 16 * pairs + 8 * factor_bytes,
+                           .split_bytes =
+                               12 * table_entries(&task->network.Y) + 16 * pairs + 8 * factor_bytes,
                            .cell_bytes = factor_bytes,
                            prepare,
                            specialise,

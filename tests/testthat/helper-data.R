@@ -25,3 +25,15 @@ random_penalties <- function(names = c("X.L2.ortho", "X.L2.smooth", "C.L1", "C.L
   strengths <- 10^runif(length(names), -2, 2) * (runif(length(names)) < 0.5)
   as.list(stats::setNames(strengths, names))
 }
+
+# Compares "mu" with the calls and results in a file of tools/record-nmfkc.R.
+expect_recorded <- function(fitter, file) {
+  recorded <- utils::read.csv(testthat::test_path("fixtures", file))
+  for (i in seq_len(nrow(recorded))) {
+    fit <- quietly(do.call(fitter, c(eval(str2lang(recorded$arguments[i]), small), solver = "mu")))
+    testthat::expect_equal(
+      c(fit$iter, fit$objfunc, fit$XB[1], fit$X[1]), unlist(recorded[i, -1], use.names = FALSE),
+      tolerance = 1e-7, label = recorded$arguments[i]
+    )
+  }
+}

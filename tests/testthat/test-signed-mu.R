@@ -68,15 +68,7 @@ test_that("the warm start is a non-negative fit on the two signs of A", {
 })
 
 test_that("fits reproduce those recorded from nmfkc 1.0.2", {
-  recorded <- utils::read.csv(test_path("fixtures", "nmfkc-signed.csv"))
-  for (i in seq_len(nrow(recorded))) {
-    options <- eval(str2lang(recorded$arguments[i]), small)
-    fit <- do.call(signed, c(options, solver = "mu"))
-    expect_equal(
-      c(fit$iter, fit$objfunc, fit$XB[1], fit$X[1]), unlist(recorded[i, -1], use.names = FALSE),
-      tolerance = 1e-7, label = recorded$arguments[i]
-    )
-  }
+  expect_recorded(signed, "nmfkc-signed.csv")
 })
 
 test_that("the weighted objective never rises under any mix of penalties", {

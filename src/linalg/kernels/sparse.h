@@ -33,29 +33,39 @@ KERNEL void sparse_cross_rows(const Sparse *S, int first, int count, Mat X, doub
   }
 }
 
-INLINE void add_pairs(const Pairs *pairs, const double *L, const double *X, double *out,
-                      const ptrdiff_t width) {
-  const int *is = pairs->i, *js = pairs->j;
-  const double *value = pairs->value;
-  for (int k = 0, count = pairs->count; k < count; k++) {
-    const ptrdiff_t i = is[k] * width, j = js[k] * width;
-    Vec sum = load(L + i) * load(X + j);
-    for (ptrdiff_t q = LANES; q < width; q += LANES) sum = mul_add(load(L + i + q), load(X + j + q), sum);
+// Column j of the pairs. Its own row of the result is summed in registers if it is `narrow`.
+INLINE void add_pairs(const Sparse *pairs, int j, const double *L, const double *X, double *out,
+                      const ptrdiff_t width, const bool narrow) {
+  const int *row = pairs->row;
+  const double *value = pairs->value, *l = L + j * width, *x = X + j * width;
+  double *own = out + j * width;
+  Vec sums[3 * ROW_PADDING / LANES] = {0};
+  for (int k = pairs->start[j], end = pairs->start[j + 1]; k < end; k++) {
+    const ptrdiff_t i = row[k] * width;
+    Vec product = load(l) * load(X + i);
+    UNROLLED for (ptrdiff_t q = LANES; q < width; q += LANES) product =
+        mul_add(load(l + q), load(X + i + q), product);
     // A cell of the diagonal is its own mirror.
-    const Vec score = spread_sum(sum) * splat(i == j ? value[k] / 2 : value[k]);
-    for (ptrdiff_t q = 0; q < width; q += LANES) {
-      store(out + i + q, mul_add(score, load(X + j + q), load(out + i + q)));
-      store(out + j + q, mul_add(score, load(X + i + q), load(out + j + q)));
+    const Vec score = spread_sum(product) * splat(row[k] == j ? value[k] / 2 : value[k]);
+    UNROLLED for (ptrdiff_t q = 0; q < width; q += LANES) {
+      store(out + i + q, mul_add(score, load(x + q), load(out + i + q)));
+      if (narrow) {
+        sums[q / LANES] = mul_add(score, load(X + i + q), sums[q / LANES]);
+      } else {
+        store(own + q, mul_add(score, load(X + i + q), load(own + q)));
+      }
     }
   }
+  UNROLLED for (ptrdiff_t q = 0; q < width && narrow; q += LANES)
+      store(own + q, load(own + q) + sums[q / LANES]);
 }
 
-KERNEL void pair_products(const Pairs *pairs, const double *L, Mat X, double *out) {
-  if (X.down == ROW_PADDING) {
-    add_pairs(pairs, L, X.v, out, ROW_PADDING);
-  } else if (X.down == 2 * ROW_PADDING) {
-    add_pairs(pairs, L, X.v, out, 2 * ROW_PADDING);
-  } else {
-    add_pairs(pairs, L, X.v, out, X.down);
+KERNEL void pair_products(const Sparse *pairs, int first, int end, const double *L, Mat X,
+                          double *out) {
+  for (int j = first; j < end; j++) {
+    if (X.down > 3 * ROW_PADDING) add_pairs(pairs, j, L, X.v, out, X.down, false);
+    UNROLLED for (int width = ROW_PADDING; width <= 3 * ROW_PADDING;
+                  width += ROW_PADDING) if (X.down == width)
+        add_pairs(pairs, j, L, X.v, out, width, true);
   }
 }
