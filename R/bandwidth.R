@@ -116,7 +116,9 @@ plot_bandwidths <- function(beta, losses) {
 #' @param U Inputs: a p x N numeric matrix with samples in columns.
 #' @param beta Positive numbers; by default the grid of [nmfkc.kernel.beta.nearest.med()].
 #' @param D Whole numbers of features.
-#' @param type `"signed"` for cosine features and [nmfkc.signed.cv()].
+#' @param type `"signed"` for cosine features and [nmfkc.signed.cv()], or `"positive"` for
+#'   [nmfkc.rff.positive()] and [nmfkc.cv()].
+#' @param hyperbolic As for [nmfkc.rff.positive()].
 #' @param plot `TRUE` to plot the losses.
 #' @param ... Options of the cross-validation, named in full. Its folds and starts use seed 123.
 #' @param sample.size A whole number of columns to search on, or `NULL` for all.
@@ -129,9 +131,13 @@ plot_bandwidths <- function(beta, losses) {
 #' search <- nmfkc.rff.beta.cv(nmfkc.class(iris$Species), rank = 3, U, D = c(20, 50))
 #' search[c("beta", "D")]
 #' @export
-nmfkc.rff.beta.cv <- function(Y, rank = 2, U, beta = NULL, D = 500L, type = "signed", plot = TRUE, ...,
-                              Q = NULL, sample.size = NULL, seed = 123) {
-  type <- check_choice(type, "type", "signed")
+nmfkc.rff.beta.cv <- function(Y, rank = 2, U, beta = NULL, D = 500L, type = c("signed", "positive"),
+                              plot = TRUE, ..., Q = NULL, sample.size = NULL, seed = 123, hyperbolic = FALSE) {
+  check_present(environment(), "Y", "U")
+  type <- check_choice(type, "type", c("signed", "positive"))
+  if (check_flag(hyperbolic, "hyperbolic") && type == "signed") {
+    abort("argument", "{.arg hyperbolic} needs {.code type = \"positive\"}.")
+  }
   plot <- check_flag(plot, "plot")
   D <- check_ranks(D, "D")
   data <- search_sample(Y, U, list(...), sample.size, check_seed(seed))
@@ -141,8 +147,12 @@ nmfkc.rff.beta.cv <- function(Y, rank = 2, U, beta = NULL, D = 500L, type = "sig
   i <- rep(seq_along(beta), length(D))
   j <- rep(seq_along(D), each = length(beta))
   losses <- search_losses(sprintf("beta = %g with D = %d", beta[i], D[j]), function(k) {
-    Z <- nmfkc.signed.rff(data$U, beta[i[k]], D[j[k]], seed + 1000 * j[k] + i[k], cores = cores)$Z
-    do.call(nmfkc.signed.cv, c(list(data$Y, Z), given))
+    map <- list(data$U, beta[i[k]], D[j[k]], seed + 1000 * j[k] + i[k], cores = cores)
+    if (type == "signed") {
+      do.call(nmfkc.signed.cv, c(list(data$Y, do.call(nmfkc.signed.rff, map)$Z), given))
+    } else {
+      do.call(nmfkc.cv, c(list(data$Y, do.call(nmfkc.rff.positive, c(map, hyperbolic = hyperbolic))$Z), given))
+    }
   })
   best <- which.min(losses)
   losses <- matrix(losses, length(beta), dimnames = list(format(beta, digits = 4), paste0("D=", D)))

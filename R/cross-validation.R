@@ -8,17 +8,29 @@ cross_validate <- function(model, plan, ranks, options, pred) {
   nfolds <- length(plan$folds[[1]])
   splits <- unlist(plan$folds, recursive = FALSE)
   predicted <- pred & seq_along(splits) <= nfolds
-  cells <- run_grid(model, splits, rep(plan$seeds, each = nfolds), ranks, options, predicted)
-  sums <- vapply(cells, `[[`, numeric(length(score_names)), 1)
-  shape <- c(length(ranks), nfolds, length(plan$seeds))
-  scores <- lapply(stats::setNames(seq_along(score_names), score_names), function(i) array(sums[i, ], shape))
-  if (!all(is.finite(scores$loss))) stop_overflow()
-  warn_unconverged(scores$converged == 0 & scores$steps == options$maxit, options)
+  seeds <- rep(plan$seeds, each = nfolds)
+  cells <- if (is.null(model$for.fold)) {
+    run_grid(model, splits, seeds, ranks, options, predicted)
+  } else {
+    unlist(recursive = FALSE, map_tasks(seq_along(splits), options, function(s, options) {
+      run_grid(model$for.fold(splits[[s]]), splits[s], seeds[s], ranks, options, predicted[s])
+    }))
+  }
+  scores <- score_arrays(vapply(cells, `[[`, numeric(length(score_names)), 1), plan, ranks, options)
   first_seed <- matrix(cells[seq_len(length(ranks) * nfolds)], length(ranks))
   list(
     scores = scores,
     predictions = if (pred) lapply(seq_along(ranks), function(r) unlist(lapply(first_seed[r, ], `[[`, 2)))
   )
+}
+
+# `sums` has a column per cell.
+score_arrays <- function(sums, plan, ranks, options) {
+  shape <- c(length(ranks), length(plan$folds[[1]]), length(plan$seeds))
+  scores <- lapply(stats::setNames(seq_along(score_names), score_names), function(i) array(sums[i, ], shape))
+  if (!all(is.finite(scores$loss))) stop_overflow()
+  warn_unconverged(scores$converged == 0 & scores$steps == options$maxit, options)
+  scores
 }
 
 # Each of these maps an array of ranks x folds x seeds to a matrix of ranks x seeds.
@@ -101,10 +113,9 @@ ecv_fields <- function(scores, plan, ranks, options) {
 
 cell_cv <- function(model, samples, ranks, request, options) {
   Y <- samples$Y
-  check_size(6 * length(Y), "Cross-validation by cells", "Hold out columns instead.")
-  weights <- sample_weights(samples)
-  eligible <- if (is.null(weights)) seq_along(Y) else which(cell_weights(weights, Y) > 0)
-  plan <- fold_plan(request, cell_scheme(eligible, length(Y)))
+  check_size(6 * prod(dim(Y)), "Cross-validation by cells", "Hold out columns instead, or use fewer of them.")
+  if (prod(dim(Y)) > .Machine$integer.max) abort("size", "Cross-validation by cells is limited to 2^31 cells.")
+  plan <- fold_plan(request, cell_scheme(observed_cells(samples), prod(dim(Y))))
   result <- cross_validate(model, plan, ranks, options, check_prediction_size(request$pred, dim(Y), ranks))
   fields <- ecv_fields(result$scores, plan, ranks, options)
   if (!is.null(result$predictions)) {
@@ -141,6 +152,14 @@ column_plan <- function(samples, classes, request) {
   plan
 }
 
+# Adds the folds' `losses`. With one rank, nothing is named by it.
+block_fields <- function(fields, losses, ranks) {
+  fields$objfunc.block <- first_seed_matrix(losses, ranks)
+  by_rank <- intersect(names(fields), c("objfunc", "sigma", "objfunc.se", "r.squared.cv", "accuracy", "objfunc.block"))
+  if (length(ranks) == 1) fields[by_rank] <- lapply(fields[by_rank], as.vector)
+  fields
+}
+
 # With `pooled`, `objfunc.block` holds each fold's summed loss instead of its mean.
 column_cv <- function(model, samples, ranks, request, options, pooled = FALSE) {
   Y <- samples$Y
@@ -149,15 +168,11 @@ column_cv <- function(model, samples, ranks, request, options, pooled = FALSE) {
   result <- cross_validate(model, plan, ranks, options, check_prediction_size(request$pred, dim(Y), ranks))
   scores <- result$scores
   fields <- cv_fields(scores, plan, ranks, options, pooled)
-  if (!is.null(classes)) {
+  if (!is.null(classes) && !is.null(samples$A)) {
     accuracy <- rowMeans(fold_total(scores$correct) / fold_total(scores$labelled))
     fields$accuracy <- stats::setNames(accuracy, rank_labels(ranks))
   }
-  fields$objfunc.block <- first_seed_matrix(if (pooled) scores$loss else scores$loss / scores$weight, ranks)
-  if (length(ranks) == 1) {
-    by_rank <- intersect(names(fields), c("objfunc", "sigma", "objfunc.se", "r.squared.cv", "accuracy", "objfunc.block"))
-    fields[by_rank] <- lapply(fields[by_rank], as.vector)
-  }
+  fields <- block_fields(fields, if (pooled) scores$loss else scores$loss / scores$weight, ranks)
   folds <- plan$folds[[1]]
   fields$block <- fold_numbers(folds, ncol(Y))
   if (!is.null(result$predictions)) {

@@ -19,7 +19,7 @@
 #'
 #' @section Conditions:
 #' Errors have class `fastnmfkc_error` and a subclass `fastnmfkc_error_` followed by `argument`,
-#' `data`, `size`, `numeric` or `package`. Warnings have class `fastnmfkc_warning` and a subclass
+#' `data`, `size`, `numeric`, `package` or `worker`. Warnings have class `fastnmfkc_warning` and a subclass
 #' `fastnmfkc_warning_` followed by `maxit`, `rank`, `unobserved`, `asymmetric`, `baseline`, `bandwidth` or
 #' `candidate`.
 #'

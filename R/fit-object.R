@@ -78,3 +78,7 @@ row_shares <- function(X) {
 }
 
 largest_in_rows <- function(X) replace(max.col(X, "first"), rowSums(X) == 0, NA)
+
+model_dims <- function(shape, Q) {
+  sprintf("Y(%1$d,%2$.0f)~X(%1$d,%3$d)C(%3$d,%4$d)A(%4$d,%2$.0f)", shape$P, as.double(shape$N), Q, shape$D)
+}

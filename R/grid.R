@@ -1,8 +1,9 @@
 # The R side of the selection engine (src/select). A model is a list of:
-#   routine    the name of its C entry, a key of `grid_routine()`
+#   routine    the name of its C entry, a key of `call_grid()`
 #   arguments  its data and settings, as that entry takes them
 #   starts     function(held, seed) giving function(rank) giving the starts of that cell
 #   width      how many predictions one held-out item has
+#   most.rank  if present, the rank that stands in for any higher one
 
 # In the order of ScoreSum in src/select/score.h.
 score_names <- c(
@@ -11,7 +12,8 @@ score_names <- c(
 
 call_grid <- function(routine, arguments, runtime) {
   switch(routine,
-    signed = .Call(ffi_signed_grid, arguments, runtime),
+    regression = .Call(ffi_regression_grid, arguments, runtime),
+    table = .Call(ffi_table_grid, arguments, runtime),
     network = .Call(ffi_network_grid, arguments, runtime)
   )
 }
@@ -19,6 +21,7 @@ call_grid <- function(routine, arguments, runtime) {
 # One result per split and rank, ranks varying fastest. `splits` are lists of held-out items, and
 # `seeds` has one per split; `predicted` marks the splits whose predictions are wanted.
 run_grid <- function(model, splits, seeds, ranks, options, predicted = FALSE, keep.fits = FALSE) {
+  ranks <- pmin(ranks, model$most.rank %||% max(ranks))
   predictions <- lengths(splits) * model$width * predicted
   cells <- unlist(recursive = FALSE, lapply(seq_along(splits), function(s) {
     starts <- model$starts(splits[[s]], seeds[s])
@@ -28,6 +31,9 @@ run_grid <- function(model, splits, seeds, ranks, options, predicted = FALSE, ke
     splits = lapply(splits, `-`, 1L), partitions = match(seeds, unique(seeds)), cells = cells,
     max.rank = max(ranks), keep.fits = keep.fits
   ))
+  if (options$parallel == "future") {
+    return(distribute_grid(model$routine, arguments, options))
+  }
   total <- sum(vapply(cells, function(cell) length(cell$starts), 0L))
   call_grid(model$routine, arguments, runtime(options$cores, if (options$verbose) progress_reporter(total)))
 }
@@ -35,6 +41,12 @@ run_grid <- function(model, splits, seeds, ranks, options, predicted = FALSE, ke
 # Fits to all the data: for each rank, a list with the result of each start.
 fit_ranks <- function(model, ranks, options) {
   run_grid(model, list(integer()), options$seed, ranks, options, keep.fits = TRUE)
+}
+
+# `build(samples)` makes a model. Where the covariates depend on the fold, as samples with a `refit`
+# say, each fold gets a model of its own.
+refitted_model <- function(samples, build) {
+  if (is.null(samples$refit)) build(samples) else list(for.fold = function(held) build(samples$refit(held)))
 }
 
 best_run <- function(runs) runs[[order(vapply(runs, `[[`, 0, "loss"))[1]]]

@@ -1,7 +1,8 @@
 #' Parts of a fit
 #'
 #' @param object,x A fit of class `"nmf"`.
-#' @param Y The P x N responses that were fitted, which a fit does not store.
+#' @param Y The P x N responses that were fitted, which a fit does not store; for a fit to a
+#'   formula, the data frame.
 #' @param digits A whole number of significant digits.
 #' @param ... Ignored by `print()`; otherwise must be empty.
 #' @return `coef()` gives C (Q x D). `fitted()` and `residuals()` give P x N matrices. `nobs()` gives
@@ -40,6 +41,10 @@ residuals.nmf <- function(object, Y, ...) {
   check_dots_empty()
   if (missing(Y)) stop_needs_data()
   values <- stats::fitted(object)
+  if (is.data.frame(Y) && !is.null(object$formula.meta)) {
+    fitted_rows <- if (nrow(Y) == ncol(values)) TRUE else match(colnames(values), rownames(Y))
+    Y <- with_names(recipe_responses(object$formula.meta, Y)[, fitted_rows, drop = FALSE], rownames(values), colnames(values))
+  }
   Y <- as_double_matrix(Y, "Y")
   check_shape(Y, "Y", nrow(values), ncol(values), "as it was fitted")
   check_same_order(rownames(Y), rownames(values), "Y", "object", "row")
@@ -78,7 +83,7 @@ print_fields <- function(fields) {
 }
 
 solver_text <- function(x, digits) {
-  paste0(x$solver, if (!is.null(x$ridge)) paste(", ridge =", format(x$ridge, digits = digits)))
+  paste0(x$solver, if (!is.null(x$ridge) && has_covariates(x)) paste(", ridge =", format(x$ridge, digits = digits)))
 }
 
 convergence_text <- function(x, digits) {

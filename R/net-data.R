@@ -58,7 +58,7 @@ symmetrised <- function(M, arg) {
 
 symmetric_table <- function(Y) {
   table <- as_table(Y, "Y")
-  symmetric <- is.null(table$missing) && .Call(ffi_symmetric, table, runtime(1L))
+  symmetric <- is.null(table$missing) && is_symmetric(table$Y)
   if (symmetric) table else as_table(symmetrised(Y, "Y"), "Y")
 }
 

@@ -60,7 +60,7 @@ nmfkc.net <- function(Y, rank = 2, type = c("tri", "bi", "signed"), epsilon = 1e
                       verbose = FALSE, ..., solver = getOption("fastnmfkc.solver", "als"),
                       diag.exclude = FALSE, Y.weights = NULL, X.restriction = NULL, X.init = NULL,
                       C.init = NULL, Cp.init = NULL, Cn.init = NULL, X.L2.ortho = 0, C.L1 = 0, nstart = 1,
-                      seed = 123, prefix = "Basis", cores = getOption("mc.cores", 2L)) {
+                      seed = 123, prefix = "Basis", cores = getOption("mc.cores", 2L), parallel = "threads") {
   started <- elapsed()
   check_dots_empty()
   check_present(environment(), "Y")
@@ -120,7 +120,7 @@ network_model <- function(network, ranks, options, groups = function(seed) NULL)
 network_start <- function(Y, rank, options, seed, k) {
   multiplicative <- options$solver == "mu"
   if (!multiplicative && k > 1 && options$X.restriction != "fixed") {
-    return(random_restart(Y, rank, seed))
+    return(random_restart(nrow(Y), rank, seed))
   }
   links <- given_links(options, rank) %||% if (multiplicative) with_seed(seed + 1, draw_links(rank, options$type))
   c(if (!identical(options$X.init, "spectral")) list(X = with_seed(seed, cold_basis(Y, rank, options, NULL))), links)

@@ -26,6 +26,9 @@ complete_options <- function(given, fitter, known = NULL) {
       options[[name]] <- option_checks[[name]](options[[name]], name)
     }
   }
+  if (identical(options$features, "none") && length(c(options[["D"]], options$beta)) > 0) {
+    abort("argument", "{.arg D} and {.arg beta} need a formula and {.code features = \"rff\"}.")
+  }
   settle_solver(options, "solver" %in% names(given))
 }
 
@@ -55,6 +58,11 @@ option_checks <- list(
   Cp.init = check_non_negative, Cn.init = check_non_negative, diag.exclude = check_flag,
   warm.start = check_flag, ridge = check_ridge, update.power = check_power,
   X.init = check_basis_start, C.init = as_inputs,
+  print.trace = check_flag, D = check_count, beta = check_positive,
+  method = function(x, arg) check_choice(x, arg, loss_functions),
+  detail = function(x, arg) check_choice(x, arg, c("fast", "full", "minimal")),
+  features = function(x, arg) check_choice(x, arg, c("none", "rff")),
+  parallel = function(x, arg) check_choice(x, arg, c("threads", "future")),
   solver = function(x, arg) check_choice(x, arg, solvers),
   X.restriction = function(x, arg) check_choice(x, arg, restrictions)
 )
@@ -79,7 +87,7 @@ settle_solver <- function(options, explicit) {
 }
 
 # The Settings of src/model/settings.h.
-core_settings <- function(options, covariates) {
+core_settings <- function(options, covariates, nonnegative = FALSE) {
   c(options[c("X.L2.ortho", "C.L1", "epsilon", "maxit")], list(
     X.L2.smooth = options$X.L2.smooth %||% 0,
     C.L2 = options$C.L2 %||% 0,
@@ -88,7 +96,8 @@ core_settings <- function(options, covariates) {
     restriction = match(options$X.restriction, restrictions) - 1L,
     ridge = if (identical(options$ridge, "auto")) -1 else options$ridge %||% 0,
     update.power = options$update.power %||% 1,
-    covariates = covariates
+    covariates = covariates %||% 0L,
+    nonnegative = nonnegative
   ))
 }
 
@@ -109,9 +118,11 @@ selection_job <- function(env, given, fitter) {
   list(ranks = check_ranks(env$Q %||% env$rank), options = options, request = request)
 }
 
+is_absent <- function(env, arg) eval(call("missing", as.name(arg)), env)
+
 # Refuses a call, running in `env`, that lacks one of these arguments.
 check_present <- function(env, ...) {
   for (arg in c(...)) {
-    if (eval(call("missing", as.name(arg)), env)) abort("argument", "{.arg {arg}} is required.")
+    if (is_absent(env, arg)) abort("argument", "{.arg {arg}} is required.")
   }
 }

@@ -7,12 +7,13 @@
 #' @param type `"response"` for \eqn{XCA}, `"prob"` for class probabilities, or `"class"` for the row
 #'   with the first largest response.
 #' @param ... Must be empty.
-#' @param newdata Raw inputs, p x M, for a fit that stores `pars`; their features are rebuilt.
+#' @param newdata A data frame for a fit to a [formula][formulas], which may also come as `newA`; or raw
+#'   inputs, p x M, for a fit that stores `pars`.
 #' @param prob.method `"simplex"` for the nearest point that is non-negative and sums to 1, or
 #'   `"clip"` for the shares of the positive responses (the former, if none is positive).
 #' @param cores A whole number of threads.
 #' @return A P x M matrix, or for `"class"` a character vector of M row names (row numbers, if `Y` had
-#'   no names). A sample with an NA input gets NA.
+#'   no names; a factor, for a formula's class response). A sample with an NA input gets NA.
 #' @examples
 #' U <- t(scale(iris[1:4]))
 #' features <- nmfkc.signed.rff(U, D = 50, seed = 1)
@@ -48,6 +49,10 @@ check_fit <- function(object) {
 # The `inputs` to predict from, with the `C` and feature `map` that turn them into scores.
 prediction_source <- function(object, newA, newdata) {
   if (!is.null(newA) && !is.null(newdata)) abort("argument", "Give {.arg newA} or {.arg newdata}, not both.")
+  recipe <- object$formula.meta
+  if (!is.null(recipe) && is.data.frame(newA)) {
+    return(prediction_source(object, NULL, newA))
+  }
   if (!is.null(newA)) {
     inputs <- as_new_samples(newA, "newA", ncol(object$C), colnames(object$C))
     return(list(inputs = inputs, C = object$C, arg = "newA"))
@@ -55,30 +60,41 @@ prediction_source <- function(object, newA, newdata) {
   if (is.null(newdata)) {
     return(fitted_source(object))
   }
-  if (is.null(object$pars)) {
-    abort("argument", "{.arg newdata} needs a fit that stores {.arg pars}; give covariates as {.arg newA}.")
+  if (is.null(object$pars %||% recipe)) {
+    abort("argument", "{.arg newdata} needs a fit to a formula, or one that stores {.arg pars}; use {.arg newA}.")
   }
-  map <- check_feature_map(object$pars, ncol(object$C))
-  list(inputs = map_inputs(newdata, "newdata", map), C = object$C, map = map, arg = "newdata")
+  if (!is.null(recipe)) newdata <- recipe_inputs(recipe, newdata)
+  map <- if (!is.null(object$pars)) feature_map(object$pars, ncol(object$C))
+  inputs <- as_new_samples(newdata, "newdata", ncol(map$omega %||% object$C), map$input.names)
+  list(inputs = inputs, C = object$C, map = map, arg = "newdata")
 }
 
-fitted_source <- function(object) list(inputs = object$B, C = diag(1, nrow(object$B)), arg = "B")
+score_source <- function(B) list(inputs = B, C = diag(1, nrow(B)), arg = "B")
+
+fitted_source <- function(object) {
+  if (is.null(object[["B"]])) abort("argument", "A fit to moments alone has no fitted samples; predict from new ones.")
+  score_source(object$B)
+}
+
+# `X` times the scores of a source, in the form `type`; without X, the scores themselves.
+call_predict <- function(source, X, type, cores) {
+  source$inputs <- prepared_inputs(source$map, source$inputs)
+  result <- .Call(ffi_predict, c(source, list(X = X, type = match(type, prediction_types) - 1L)), runtime(cores))
+  if (!result$complete) check_values(source$inputs, source$arg, allow.na = TRUE)
+  if (type != "class") dimnames(result$values) <- matrix_names(rownames(X %||% source$C), colnames(source$inputs))
+  result$values
+}
+
+scores_from <- function(source, cores) call_predict(source, NULL, "response", cores)
 
 predict_from <- function(object, source, type, cores, route = "Use predict() on fewer samples at once.") {
   X <- object$X
   rows <- setdiff(seq_len(nrow(X)), object$unobserved.rows)
   count <- ncol(source$inputs)
   if (type != "class") check_size(as.double(nrow(X)) * count, "The whole matrix of values", route)
-  result <- .Call(ffi_predict, c(source, list(
-    X = X[rows, , drop = FALSE], type = match(type, prediction_types) - 1L
-  )), runtime(cores))
-  if (!result$complete) check_values(source$inputs, source$arg, allow.na = TRUE)
+  values <- call_predict(source, X[rows, , drop = FALSE], type, cores)
   if (type == "class") {
-    return((rownames(X) %||% as.character(seq_len(nrow(X))))[rows][result$values])
+    return((object$formula.meta$levels %||% rownames(X) %||% as.character(seq_len(nrow(X))))[rows][values])
   }
-  if (length(rows) < nrow(X)) {
-    result$values <- result$values[match(seq_len(nrow(X)), rows), , drop = FALSE]
-  }
-  dimnames(result$values) <- matrix_names(rownames(X), colnames(source$inputs))
-  result$values
+  if (length(rows) == nrow(X)) values else with_names(values[match(seq_len(nrow(X)), rows), , drop = FALSE], rownames(X), colnames(values))
 }

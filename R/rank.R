@@ -37,7 +37,7 @@ select_rank <- function(model, measure, ranks, ecv, options, main, plot) {
   effective <- measured[2, ]
   criteria <- list2DF(list(
     rank = ranks, effective.rank = effective, effective.rank.ratio = effective / ranks,
-    r.squared = measured[1, ], sigma.ecv = unname(ecv$sigma) %||% (ranks * NA_real_),
+    r.squared = measured[1, ], sigma.ecv = unname(ecv[["sigma"]]) %||% (ranks * NA_real_),
     effective.rank.expected = expected_effective_rank(ranks),
     effective.rank.index = effective_rank_index(effective, ranks)
   ))

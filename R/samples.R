@@ -1,13 +1,35 @@
-# The data of a fit, as C takes it: `Y` with its masked cells set to 0, `A`, and at most one of
-# `W` (P x N) and `column.weights` (N). `signed` says whether Y has a negative value.
-as_samples <- function(Y, A, weights) {
+# The data of a fit, as C takes it: `Y` with its masked cells set to 0, `A` or NULL, and at most one of
+# `W` (P x N) and `column.weights` (N). `signed` says whether Y has a negative value, and `shape` holds
+# the sizes and names. input.R and gram-fits.R make the sparse and the Gram variants.
+as_samples <- function(Y, A, weights, non.negative = FALSE) {
   Y <- as_double_matrix(Y, "Y")
-  A <- as_double_matrix(A, "A")
-  check_same_samples(Y, A, "A")
-  check_values(A, "A")
-  samples <- mask_responses(Y, as_weights(weights, Y))
-  samples$A <- A
+  with_covariates(mask_responses(Y, as_weights(weights, Y), non.negative), A, non.negative)
+}
+
+with_covariates <- function(samples, A, non.negative = FALSE) {
+  Y <- samples$Y
+  if (!is.null(A)) {
+    A <- as_double_matrix(A, "A")
+    check_same_samples(Y, A, "A")
+    check_values(A, "A", non.negative = non.negative)
+  }
+  samples[c("A", "shape")] <- list(A, list(
+    P = nrow(Y), N = ncol(Y), D = nrow(A), rows = rownames(Y), columns = colnames(Y) %||% colnames(A),
+    covariates = rownames(A)
+  ))
   samples
+}
+
+# What a start reads as Y; a Gram object alone has only its moments to offer.
+start_responses <- function(samples) samples$Y %||% samples$gram$G0
+
+# The data arguments of the C routine "regression".
+moment_arguments <- function(samples) {
+  if (is.null(samples$gram)) {
+    list(samples = samples[intersect(names(samples), c("Y", "A", "W", "column.weights"))])
+  } else {
+    list(gram = unclass(samples$gram)[c("S", "G0", "Y.squares", "N", "A.constant")])
+  }
 }
 
 check_same_samples <- function(Y, A, arg) {
@@ -38,13 +60,13 @@ as_weights <- function(weights, Y) {
   if (all(W == 1)) NULL else if (by_column) rep_len(W, ncol(Y)) else W
 }
 
-mask_responses <- function(Y, weights) {
+mask_responses <- function(Y, weights, non.negative = FALSE) {
   if (is.matrix(weights)) {
     Y[weights == 0] <- 0
   } else if (any(weights == 0)) {
     Y[, weights == 0] <- 0
   }
-  scan <- check_values(Y, "Y", allow.na = TRUE)
+  scan <- check_values(Y, "Y", allow.na = TRUE, non.negative = non.negative)
   if (!scan$finite) {
     missing <- which(is.na(Y))
     weights <- cell_weights(weights, Y)
@@ -63,9 +85,26 @@ cell_weights <- function(weights, Y) {
 
 sample_weights <- function(samples) samples[["W"]] %||% samples$column.weights
 
-observed_columns <- function(samples) {
-  weights <- sample_weights(samples) %||% rep(1, ncol(samples$Y))
-  (if (is.matrix(weights)) colSums(weights) else weights) > 0
+# Which rows (side 1) or columns (side 2) have an observed cell.
+is_observed <- function(samples, side) {
+  count <- samples$shape[[side]]
+  table <- samples$table
+  if (!is.null(table)) {
+    listed <- tabulate(arrayInd(exception_cells(table, zero = table$base > 0), dim(table$Y))[, side], count)
+    return(if (table$base > 0) listed < dim(table$Y)[3 - side] else listed > 0)
+  }
+  weights <- if (side == 1) samples[["W"]] else sample_weights(samples)
+  if (is.matrix(weights)) weights <- if (side == 1) rowSums(weights) else colSums(weights)
+  unname(weights %||% rep(1, count) > 0)
+}
+
+observed_columns <- function(samples) is_observed(samples, 2)
+
+observed_count <- function(samples) samples$gram$N %||% sum(observed_columns(samples))
+
+observed_cells <- function(samples) {
+  weights <- sample_weights(dense_samples(samples, "Cross-validation by cells"))
+  if (is.null(weights)) seq_len(prod(dim(samples$Y))) else which(cell_weights(weights, samples$Y) > 0)
 }
 
 # The responses that a start may read when the columns or cells `held` are held out.
@@ -81,12 +120,12 @@ training_samples <- function(samples, held, by.column) {
   } else {
     weights <- replace(cell_weights(weights, Y), held, 0)
   }
-  c(mask_responses(Y, weights), samples["A"])
+  c(mask_responses(Y, weights), samples[c("A", "shape")])
 }
 
 unobserved_rows <- function(samples) {
-  rows <- if (is.null(samples[["W"]])) integer() else unname(which(rowSums(samples$W) == 0))
-  warn_unobserved(rows, rownames(samples$Y))
+  rows <- which(!is_observed(samples, 1))
+  warn_unobserved(rows, samples$shape$rows)
   rows
 }
 
@@ -106,7 +145,7 @@ reduce_covariates <- function(samples, options) {
   A <- samples$A
   N <- ncol(A)
   unchanged <- list(A = A, into = identity, back = identity)
-  if (nrow(A) <= N + 1 || options$solver != "als" || options$C.L1 > 0) {
+  if (is.null(A) || nrow(A) <= N + 1 || options$solver != "als" || options$C.L1 > 0) {
     return(unchanged)
   }
   seen <- A[, observed_columns(samples), drop = FALSE]

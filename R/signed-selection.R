@@ -9,7 +9,11 @@
 #' Results are the same for any `cores`.
 #'
 #' @inheritParams nmfkc.signed
-#' @param rank,Q One or more distinct whole numbers. `Q` is an alias, and wins.
+#' @inheritParams formulas
+#' @param Y,A As for [nmfkc.signed()], but no single Gram object. For `nmfkc.signed.cv()`, `Y` may be a list
+#'   of [Gram objects][nmfkc.gram], which are then the folds.
+#' @param rank,Q One or more distinct whole numbers. `Q` is an alias, and wins. For a formula, the default
+#'   is the number of response rows, or stops there.
 #' @param ... Options of [nmfkc.signed()], named in full, such as `solver`, `Y.weights`, `seed` and
 #'   `cores`. `seed` draws the folds and then the starts. `verbose = FALSE` hides the progress bar.
 #' @param nfolds,div A whole number of folds, by default 5. `div` is an alias; `nfolds` wins.
@@ -46,17 +50,23 @@
 #' nmfkc.signed.cv(nmfkc.class(iris$Species), features$Z, rank = 2:3, stratify = TRUE)
 #' @export
 nmfkc.signed.cv <- function(Y, A, rank = 2, ..., Q = NULL, nfolds = NULL, div = NULL, folds = NULL,
-                            seeds = NULL, shuffle = TRUE, stratify = FALSE, pred = FALSE) {
-  job <- signed_selection(environment(), ...)
-  model <- signed_model(job$samples, job$ranks, job$options, by.column = TRUE)
-  fields <- column_cv(model, job$samples, job$ranks, job$request, job$options)
+                            seeds = NULL, shuffle = TRUE, stratify = FALSE, pred = FALSE, data = NULL) {
+  fields <- if (!missing(Y) && is_gram_list(Y)) {
+    if (!missing(A)) abort("argument", "A list of Gram objects as {.arg Y} takes no {.arg A}; name {.arg rank}.")
+    job <- selection_job(environment(), list(...), nmfkc.signed)
+    gram_cv(Y, job)
+  } else {
+    job <- signed_selection(environment(), ...)
+    model <- refitted_model(job$samples, function(samples) signed_model(samples, job$ranks, job$options, TRUE))
+    column_cv(model, job$samples, job$ranks, job$request, job$options)
+  }
   structure(fields, class = c("nmfkc.signed.cv", "nmfkc.cv"))
 }
 
 #' @rdname nmfkc.signed.cv
 #' @export
 nmfkc.signed.ecv <- function(Y, A, rank = 1:3, ..., Q = NULL, nfolds = NULL, div = NULL, folds = NULL,
-                             seeds = NULL, pred = FALSE) {
+                             seeds = NULL, pred = FALSE, data = NULL) {
   job <- signed_selection(environment(), ...)
   signed_ecv(signed_model(job$samples, job$ranks, job$options), job)
 }
@@ -84,13 +94,10 @@ nmfkc.signed.ecv <- function(Y, A, rank = 1:3, ..., Q = NULL, nfolds = NULL, div
 #' print(nmfkc.signed.rank(cars[1:6, ], cars[7:11, ], rank = 1:4))
 #' @export
 nmfkc.signed.rank <- function(Y, A, rank = 1:5, detail = c("full", "fast"), plot = TRUE, ..., Q = NULL,
-                              nfolds = NULL, div = NULL, folds = NULL, seeds = NULL) {
+                              nfolds = NULL, div = NULL, folds = NULL, seeds = NULL, data = NULL) {
   job <- signed_selection(environment(), ...)
   model <- signed_model(job$samples, job$ranks, job$options)
-  measure <- function(run) {
-    values <- evaluate_fit(job$samples, run$X, model$back(run$C), job$options$cores, keep = FALSE)
-    list(r.squared = r_squared(values$sums)$r.squared, B = values$B)
-  }
+  measure <- fit_measure(job, model)
   ecv <- if (job$request$detail == "full") signed_ecv(model, job)
   select_rank(model, measure, job$ranks, ecv, job$options, "nmfkc.signed rank selection", job$request$plot)
 }
@@ -102,6 +109,11 @@ signed_ecv <- function(model, job) {
 
 signed_selection <- function(env, ...) {
   job <- selection_job(env, list(...), nmfkc.signed)
-  job$samples <- signed_samples(env, job$options)
+  job$samples <- model_samples(env, job$options, nonnegative = FALSE, selects = TRUE)
+  P <- job$samples$shape$P
+  if (!is.null(job$samples$recipe) && is_absent(env, "rank") && is.null(env$Q)) {
+    job$ranks <- if (length(job$ranks) == 1) P else seq_len(min(P, max(job$ranks)))
+  }
+  warn_high_rank(max(job$ranks), P)
   job
 }

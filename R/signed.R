@@ -38,9 +38,9 @@
 #' are filled with row means for this choice.
 #'
 #' @param Y Responses: a P x N numeric or logical matrix, data frame, table or \pkg{Matrix} object. A
-#'   vector is one row. NA cells get weight 0.
+#'   vector is one row. NA cells get weight 0. Or a [formula][formulas], or a [Gram object][nmfkc.gram].
 #' @param A Covariates: D x N, in the same forms, without NA. No intercept is added; use
-#'   `rbind(1, A)`.
+#'   `rbind(1, A)`. Or a Gram object.
 #' @param rank,Q The number of bases Q, a whole number. `Q` is an alias; `rank` wins.
 #' @param epsilon A non-negative number: the tolerance of the stopping rule.
 #' @param maxit A whole number: the most iterations of one run. Reaching it warns.
@@ -78,6 +78,9 @@
 #' @param pars The `pars` list of [nmfkc.signed.rff()] that made `A`, so that
 #'   [predict()][predict.nmfkc.signed] can take raw inputs.
 #' @param cores A whole number of threads. The result does not depend on it.
+#' @param parallel `"threads"`, or `"future"` to hand the starts, folds and ranks in chunks to the
+#'   workers of `future::plan()`, one thread each. They need this package installed. The result is the same.
+#' @inheritParams formulas
 #'
 #' @return A list of class `c("nmfkc.signed", "nmfkc", "nmf")`. It holds no copy of the data.
 #' \item{X, C, Cp, Cn}{The basis (P x Q) and the coefficients (Q x D), with `C = Cp - Cn`. Bases are
@@ -122,37 +125,25 @@ nmfkc.signed <- function(Y, A, rank = NULL, epsilon = 1e-4, maxit = 5000, verbos
                          Y.weights = NULL, X.restriction = "colSums", X.init = NULL,
                          X.anchor = NULL, C.init = NULL, X.L2.ortho = 0, X.L2.smooth = 0, C.L1 = 0,
                          C.L2 = 0, nstart.signed = 1, nstart = 1, warm.start = TRUE,
-                         update.power = NULL, seed = 123, prefix = "Basis", pars = NULL,
-                         cores = getOption("mc.cores", 2L)) {
+                         update.power = NULL, seed = 123, prefix = "Basis", pars = NULL, data = NULL,
+                         features = "none", D = NULL, beta = NULL, na.action = stats::na.omit,
+                         cores = getOption("mc.cores", 2L), parallel = "threads") {
   started <- elapsed()
   check_dots_empty()
   call <- match.call()
   options <- complete_options(given_options(nmfkc.signed, call, environment()), nmfkc.signed)
-  samples <- signed_samples(environment(), options)
-  rank <- check_count(rank %||% Q, "rank")
-  if (!is.null(pars)) check_feature_map(pars, nrow(samples$A))
+  samples <- model_samples(environment(), options, nonnegative = FALSE)
+  rank <- check_count(rank %||% Q %||% if (!is.null(samples$recipe)) samples$shape$P, "rank")
   fit <- fit_signed(samples, rank, options)
   fit$call <- slim_call(call, "nmfkc.signed")
   fit$runtime <- elapsed() - started
   fit
 }
 
-signed_samples <- function(env, options) {
-  check_present(env, "Y", "A")
-  as_samples(env$Y, env$A, options$Y.weights)
-}
-
-signed_dims <- function(samples, Q) {
-  P <- nrow(samples$Y)
-  N <- ncol(samples$Y)
-  D <- nrow(samples$A)
-  sprintf("Y(%d,%d)~X(%d,%d)C(%d,%d)A(%d,%d)", P, N, P, Q, Q, D, D, N)
-}
-
 check_signed_size <- function(samples, Q, options) {
-  P <- as.double(nrow(samples$Y))
-  D <- as.double(nrow(samples$A))
-  N <- ncol(samples$Y)
+  P <- as.double(samples$shape$P)
+  D <- as.double(samples$shape$D)
+  N <- if (is.null(samples$gram)) samples$shape$N else D
   kept <- if (options$solver == "als" && options$C.L1 == 0) min(D, N) else D
   moments <- kept^2 * if (options$solver == "mu") 8 else 4
   row_grams <- Q^2 * if (is.null(samples[["W"]])) 4 else P + 160
@@ -167,12 +158,11 @@ check_signed_size <- function(samples, Q, options) {
 signed_model <- function(samples, ranks, options, by.column = FALSE) {
   check_signed_size(samples, max(ranks), options)
   reduced <- reduce_covariates(samples, options)
-  warn_high_rank(max(ranks), nrow(samples$Y))
   list(
-    routine = "signed", width = if (by.column) nrow(samples$Y) else 1, back = reduced$back,
-    arguments = list(
-      samples = replace(samples, "A", reduced["A"]), by.column = by.column,
-      settings = core_settings(options, nrow(samples$A))
+    routine = "regression", width = if (by.column) samples$shape$P else 1, back = reduced$back,
+    arguments = c(
+      moment_arguments(replace(samples, "A", reduced["A"])),
+      list(by.column = by.column, settings = core_settings(options, samples$shape$D))
     ),
     starts = function(held, seed) {
       options$seed <- seed
@@ -184,12 +174,13 @@ signed_model <- function(samples, ranks, options, by.column = FALSE) {
 
 fit_signed <- function(samples, rank, options) {
   model <- signed_model(samples, rank, options)
-  if (options$verbose) message(signed_dims(samples, rank), ", solver \"", options$solver, "\"")
+  warn_high_rank(rank, samples$shape$P)
+  if (options$verbose) message(model_dims(samples$shape, rank), ", solver \"", options$solver, "\"")
   runs <- fit_ranks(model, rank, options)[[1]]
   run <- best_run(runs)
   check_outcome(list(run), options)
   run$C <- model$back(run$C)
-  fit <- new_signed_fit(run, samples, options, find_anchors(options$X.anchor, samples$Y, rank, nrow(samples$A)))
+  fit <- new_signed_fit(run, samples, options)
   if (length(runs) > 1) {
     fit$restarts <- restart_table(runs, start_seed(options, seq_along(runs)), fit$objfunc, options)
     fit$nstart.signed <- length(runs)
@@ -197,11 +188,12 @@ fit_signed <- function(samples, rank, options) {
   fit
 }
 
-new_signed_fit <- function(run, samples, options, anchors) {
+new_signed_fit <- function(run, samples, options) {
+  shape <- samples$shape
   sorted <- basis_order(run$X, options)
   bases <- paste0(options$prefix, seq_along(sorted))
-  name_rows <- function(C) with_names(C[sorted, , drop = FALSE], bases, rownames(samples$A))
-  X <- with_names(run$X[, sorted, drop = FALSE], rownames(samples$Y), bases)
+  name_rows <- function(C) with_names(C[sorted, , drop = FALSE], bases, shape$covariates)
+  X <- with_names(run$X[, sorted, drop = FALSE], shape$rows, bases)
   C <- name_rows(run$C)
   unobserved <- unobserved_rows(samples)
   values <- evaluate_fit(samples, X, C, options$cores, unobserved = unobserved)
@@ -215,15 +207,16 @@ new_signed_fit <- function(run, samples, options, anchors) {
     list(sigma = sqrt(sums$weighted.r2 / sums$count), mae = sums$weighted.abs.r / sums$weight),
     convergence_fields(run, options),
     list(
-      runtime = NA_real_, rank = ncol(X), D = ncol(C), dims = signed_dims(samples, ncol(X)),
-      method = "EU", n.missing = as_count(length(samples$Y) - sums$count),
-      n.total = length(samples$Y), X.restriction = options$X.restriction,
-      Y.signed = samples$signed, pars = options$pars, call = NA, solver = options$solver,
+      runtime = NA_real_, rank = ncol(X), D = ncol(C), dims = model_dims(shape, ncol(X)),
+      method = "EU", n.missing = as_count(as.double(shape$P) * shape$N - sums$count),
+      n.total = as_count(as.double(shape$P) * shape$N), X.restriction = options$X.restriction,
+      Y.signed = samples$signed, pars = samples$pars, call = NA, solver = options$solver,
       ridge = run$ridge, objfunc.bound = min(run$bound, sums$weighted.r2), optimality.gap = run$gap,
-      guard = run$guard, n.obs = sum(observed_columns(samples)), unobserved.rows = unobserved,
+      guard = run$guard, n.obs = observed_count(samples), unobserved.rows = unobserved,
       format.version = format_version
     )
   )
-  if (!is.null(anchors)) fit$X.anchor <- stats::setNames(anchors[sorted], bases)
+  fit$formula.meta <- samples$recipe
+  if (!is.null(run$anchors)) fit$X.anchor <- stats::setNames(run$anchors[sorted], bases)
   structure(fit, class = c("nmfkc.signed", "nmfkc", "nmf"))
 }

@@ -6,16 +6,16 @@ draw_basis <- function(Y, rank, method, kmeans) {
   if (method != "runif") Y <- as_dense(Y, paste0("X.init = \"", method, "\""))
   X <- switch(method,
     kmeans = cluster_centres(Y, rank, kmeans),
-    kmeansar = fill_zeros(cluster_centres(Y, rank, kmeans) %||% uniform_basis(Y, rank), Y),
+    kmeansar = fill_zeros(cluster_centres(Y, rank, kmeans) %||% uniform_basis(nrow(Y), rank), Y),
     "kmeans++" = ,
     kmeanspp = if (ncol(Y) >= rank) seeded_centres(Y, rank, kmeans$iter.max),
     nndsvd = if (rank <= min(dim(Y))) fill_zeros(nndsvd_basis(Y, rank), Y),
     spa = fill_zeros(anchored_basis(Y, spa_rows(Y, rank, "X.init")), Y)
   )
-  unname(X %||% uniform_basis(Y, rank))
+  unname(X %||% uniform_basis(nrow(Y), rank))
 }
 
-uniform_basis <- function(Y, rank) matrix(stats::runif(nrow(Y) * rank), nrow(Y))
+uniform_basis <- function(P, rank) matrix(stats::runif(P * rank), P)
 
 fill_zeros <- function(X, Y, where = TRUE) {
   zero <- X == 0 & where
@@ -123,16 +123,17 @@ given_anchors <- function(anchor, Y, rank) {
 }
 
 # A start that the user gave as a matrix. A vector serves at rank 1.
-given_basis <- function(X, Y, rank) {
+given_basis <- function(X, shape, rank) {
   if (rank == 1 && nrow(X) == 1) X <- t(X)
-  check_shape(X, "X.init", nrow(Y), rank, "rows of `Y` by `rank`")
-  check_same_order(rownames(X), rownames(Y), "X.init", "Y", "row")
+  check_shape(X, "X.init", shape$P, rank, "rows of `Y` by `rank`")
+  check_same_order(rownames(X), shape$rows, "X.init", "Y", "row")
   X
 }
 
-given_coefficients <- function(C, A, rank) {
-  check_shape(C, "C.init", rank, nrow(A), "`rank` by rows of `A`")
-  check_same_order(colnames(C), rownames(A), "C.init", "A", "covariate")
+given_coefficients <- function(C, shape, rank, non.negative = FALSE) {
+  check_shape(C, "C.init", rank, shape$D %||% shape$N, "`rank` by covariates, or by samples without them")
+  check_same_order(colnames(C), shape$covariates, "C.init", "A", "covariate")
+  check_values(C, "C.init", non.negative = non.negative)
   C
 }
 
@@ -140,7 +141,7 @@ cold_basis <- function(Y, rank, options, anchors) {
   X <- if (!is.null(anchors)) {
     draw_anchored_basis(Y, anchors)
   } else if (is.matrix(options$X.init)) {
-    given_basis(options$X.init, Y, rank)
+    given_basis(options$X.init, list(P = nrow(Y), rows = rownames(Y)), rank)
   } else {
     pmax(draw_basis(Y, rank, options$X.init, list(nstart = 10, iter.max = 100)), 0)
   }
@@ -151,4 +152,48 @@ cold_basis <- function(Y, rank, options, anchors) {
 }
 
 # Whatever the first start of "als" was, the others are random; the power sets their bases far apart.
-random_restart <- function(Y, rank, seed) list(X = with_seed(seed, uniform_basis(Y, rank)^4), C = NULL, alone = TRUE)
+random_restart <- function(P, rank, seed) list(X = with_seed(seed, uniform_basis(P, rank)^4), C = NULL, alone = TRUE)
+
+# The start of X in the non-negative model, and so in a warm start. A plain uniform one does not read Y.
+nonnegative_basis <- function(Y, P, rank, options, anchors, seed) {
+  if (P == 1) {
+    return(matrix(1, 1, rank))
+  }
+  if (!is.null(anchors)) {
+    return(with_seed(seed, draw_anchored_basis(Y, anchors)))
+  }
+  tries <- if (options$solver == "mu") options$nstart else 1
+  if (options$X.init == "runif") {
+    return(with_seed(seed, if (tries > 1) best_uniform_basis(Y, rank, tries) else uniform_basis(P, rank)))
+  }
+  draw <- function(Y) draw_basis(Y, rank, options$X.init, list(nstart = tries, iter.max = options$maxit))
+  normalisable_basis(Y, draw, options$X.restriction, seed)
+}
+
+# Samples of all zeros can make a zero column of X. Then it is drawn again without them.
+normalisable_basis <- function(Y, draw, restriction, seed) {
+  X <- with_seed(seed, draw(Y))
+  if (all(colSums(X) > 0) || max(Y) == 0 || !restriction %in% c("colSums", "colSqSums")) {
+    return(X)
+  }
+  with_seed(seed, {
+    X <- draw(Y[, colSums(Y) > 0, drop = FALSE])
+    fill_zeros(X, Y, where = rep(colSums(X) == 0, each = nrow(X)))
+  })
+}
+
+# The best of several uniform starts after ten plain multiplicative rounds each.
+best_uniform_basis <- function(Y, rank, tries) {
+  best <- list(error = Inf)
+  for (try in seq_len(tries)) {
+    X <- uniform_basis(nrow(Y), rank)
+    B <- matrix(stats::runif(rank * ncol(Y)), rank)
+    for (round in 1:10) {
+      B <- B * crossprod(X, Y) / (crossprod(X) %*% B + 1e-10)
+      X <- X * tcrossprod(Y, B) / (X %*% tcrossprod(B) + 1e-10)
+    }
+    error <- sum((Y - X %*% B)^2)
+    if (error < best$error) best <- list(X = X, error = error)
+  }
+  best$X
+}

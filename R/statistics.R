@@ -1,24 +1,51 @@
 # In the order of FitSum in src/linalg/kernels.h.
 fit_sum_names <- c(
-  "count", "weight", "weighted.r2", "weighted.abs.r", "r2", "y2", "row.centred.y2",
+  "count", "weight", "weighted.r2", "weighted.abs.r", "r2", "abs.r", "y2", "row.centred.y2",
   "centred.fit", "centred.y2", "centred.fit2", "centred.cross"
 )
 
 # A fit stores its fitted values up to this many cells.
 most_stored_cells <- 1e7
 
-# B = C A, the fitted values if they are to be stored, and the sums of the statistics.
-evaluate_fit <- function(samples, X, C, cores, keep = length(samples$Y) <= most_stored_cells, unobserved = NULL) {
-  arguments <- list(samples = samples, X = X, C = C, keep.fitted = keep)
-  result <- .Call(ffi_statistics, arguments, runtime(cores))
-  # Changed in place: passing these to a function would copy them.
-  dimnames(result$B) <- list(rownames(C), colnames(samples$Y) %||% colnames(samples$A))
+# B = C A; NULL for a Gram object that holds no data.
+fitted_scores <- function(samples, C, cores) {
+  held <- if (is.function(samples$gram$A.block)) environment(samples$gram$A.block)
+  inputs <- samples$A %||% held$U
+  if (is.null(samples$shape$D)) {
+    C
+  } else if (!is.null(inputs) && !is.null(samples$Y)) {
+    B <- scores_from(list(inputs = inputs, C = C, map = held$map, arg = "A"), cores)
+    if (identical(colnames(B), samples$shape$columns)) B else with_names(B, rownames(C), samples$shape$columns)
+  }
+}
+
+# B, the fitted values if they are to be kept and are not too many, and the sums of the statistics.
+evaluate_fit <- function(samples, X, C, cores, keep = TRUE, unobserved = NULL) {
+  B <- fitted_scores(samples, C, cores)
+  if (is.null(B)) {
+    return(list(sums = gram_sums(samples$gram, X %*% C)))
+  }
+  keep <- keep && prod(dim(samples$Y)) <= most_stored_cells
+  if (is.null(samples$table)) {
+    result <- .Call(ffi_statistics, list(samples = samples, X = X, B = B, keep.fitted = keep), runtime(cores))
+    result$sums <- name_sums(result$sums)
+  } else {
+    result <- list(XB = if (keep) X %*% B, sums = table_sums(samples$table, X, B, symmetric = FALSE))
+  }
+  # Changed in place: passing the matrix to a function would copy it.
   if (keep) {
-    dimnames(result$XB) <- matrix_names(rownames(X), colnames(result$B))
+    dimnames(result$XB) <- matrix_names(rownames(X), colnames(B))
     result$XB[unobserved, ] <- NA
   }
-  result$sums <- name_sums(result$sums)
-  result
+  c(result, list(B = B))
+}
+
+# For select_rank(): the R-squared and B of a run.
+fit_measure <- function(job, model) {
+  function(run) {
+    values <- evaluate_fit(job$samples, run$X, model$back(run$C), job$options$cores, keep = FALSE)
+    list(r.squared = r_squared(values$sums)$r.squared, B = values$B)
+  }
 }
 
 name_sums <- function(sums) as.list(stats::setNames(replace(sums, is.nan(sums), NA), fit_sum_names))

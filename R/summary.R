@@ -29,7 +29,7 @@ summary.nmfkc.signed <- function(object, ...) {
 }
 
 factor_measures <- function(factors, suffix, measure) {
-  stats::setNames(lapply(factors, measure), paste0(names(factors), ".", suffix))
+  stats::setNames(lapply(factors, function(M) if (is.matrix(M)) measure(M) else NA_real_), paste0(names(factors), ".", suffix))
 }
 
 sparsity <- function(M) mean(abs(M) < 1e-4)
@@ -46,7 +46,7 @@ print_summary <- function(x, factors, digits) {
   number <- function(value) if (length(value) == 1 && !is.na(value)) format(value, digits = digits)
   print_call(x$call)
   print_fields(c(
-    Model = x$dims, Type = x[["type"]], "X restriction" = x$X.restriction, Solver = solver_text(x, digits),
+    Model = x$dims, Type = x[["type"]], Method = x[["method"]], "X restriction" = x$X.restriction, Solver = solver_text(x, digits),
     Convergence = convergence_text(x, digits),
     Runtime = if (is.numeric(x$runtime)) paste(number(x$runtime), "s") else x$runtime
   ))
@@ -55,7 +55,8 @@ print_summary <- function(x, factors, digits) {
     Loss = number(x[["objfunc"]]), "Lower bound" = number(x$objfunc.bound),
     "Optimality gap" = number(x$optimality.gap), "R-squared" = number(x[["r.squared"]]),
     "R-squared about 0" = number(x$r.squared.uncentered),
-    "R-squared about row means" = number(x$r.squared.centered), "Mean absolute error" = number(x$mae)
+    "R-squared about row means" = number(x$r.squared.centered), "Mean absolute error" = number(x$mae),
+    "Effective rank" = number(x[["effective.rank"]])
   ))
   cat("\n")
   print(factor_table(x, factors, digits), quote = FALSE, right = TRUE)
@@ -69,7 +70,7 @@ print_summary <- function(x, factors, digits) {
 }
 
 factor_table <- function(x, factors, digits) {
-  cell <- function(value) if (is.null(value)) "" else format(value, digits = digits)
+  cell <- function(value) if (is.null(value) || is.na(value)) "" else format(value, digits = digits)
   table <- t(vapply(factors, function(name) {
     measure <- function(suffix) x[[paste0(name, ".", suffix)]]
     c(

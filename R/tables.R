@@ -34,20 +34,27 @@ general_sparse <- function(x, arg) {
 # A double matrix or a general dgCMatrix.
 as_matrix_or_sparse <- function(x, arg) if (is_sparse_matrix(x)) general_sparse(x, arg) else as_double_matrix(x, arg)
 
+# A matrix as a sparse table, or NULL if it has too few zeros for that to pay.
+compressed <- function(x) {
+  parts <- .Call(ffi_compress, list(Y = x, most = min(sparse_share * length(x), 2e9)), runtime(1L))
+  if (!is.null(parts)) sparse_table(dim(x), parts$p, parts$i, parts$x, matrix_names(rownames(x), colnames(x)))
+}
+
+is_symmetric <- function(table) .Call(ffi_symmetric, list(Y = table), runtime(1L))
+
 # Checks a result of as_matrix_or_sparse() as non-negative data that may have NA, and holds it in the
 # cheaper form. Returns the table `Y`, with 0 for NA, and the linear indices of the `missing` cells.
 as_table <- function(x, arg, compress = TRUE) {
   if (prod(dim(x)) == 0) abort("data", "{.arg {arg}} is empty: it is {describe(x)}.")
-  parts <- if (!is.matrix(x)) {
-    list(p = x@p, i = x@i, x = x@x)
+  Y <- if (!is.matrix(x)) {
+    sparse_table(dim(x), x@p, x@i, x@x, matrix_names(rownames(x), colnames(x)))
   } else if (compress) {
-    .Call(ffi_compress, list(Y = x, most = min(sparse_share * length(x), 2e9)), runtime(1L))
+    compressed(x)
   }
-  if (is.null(parts)) {
+  if (is.null(Y)) {
     missing <- if (!check_values(x, arg, allow.na = TRUE, non.negative = TRUE)$finite) which(is.na(x))
     return(list(Y = if (is.null(missing)) x else replace(x, missing, 0), missing = missing))
   }
-  Y <- sparse_table(dim(x), parts$p, parts$i, parts$x, matrix_names(rownames(x), colnames(x)))
   scan <- if (length(Y$x) > 0) check_values(Y$x, arg, TRUE, TRUE, table = Y) else list(finite = TRUE)
   missing <- if (!scan$finite) entry_cells(Y, which(is.na(Y$x)))
   if (!scan$finite) Y$x[is.na(Y$x)] <- 0 else if (identical(c(scan$least, scan$greatest), c(1, 1))) Y["x"] <- list(NULL)

@@ -29,7 +29,7 @@ agree up to rounding.}
 \section{Conditions}{
 
 Errors have class \code{fastnmfkc_error} and a subclass \code{fastnmfkc_error_} followed by \code{argument},
-\code{data}, \code{size}, \code{numeric} or \code{package}. Warnings have class \code{fastnmfkc_warning} and a subclass
+\code{data}, \code{size}, \code{numeric}, \code{package} or \code{worker}. Warnings have class \code{fastnmfkc_warning} and a subclass
 \code{fastnmfkc_warning_} followed by \code{maxit}, \code{rank}, \code{unobserved}, \code{asymmetric}, \code{baseline}, \code{bandwidth} or
 \code{candidate}.
 }

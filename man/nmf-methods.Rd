@@ -24,7 +24,8 @@
 
 \item{...}{Ignored by \code{print()}; otherwise must be empty.}
 
-\item{Y}{The P x N responses that were fitted, which a fit does not store.}
+\item{Y}{The P x N responses that were fitted, which a fit does not store; for a fit to a
+formula, the data frame.}
 
 \item{digits}{A whole number of significant digits.}
 }

@@ -25,7 +25,8 @@ nmfkc.net(
   nstart = 1,
   seed = 123,
   prefix = "Basis",
-  cores = getOption("mc.cores", 2L)
+  cores = getOption("mc.cores", 2L),
+  parallel = "threads"
 )
 }
 \arguments{
@@ -72,6 +73,9 @@ its transpose, with a warning. An NA masks its cell and the mirror.}
 \item{prefix}{A string: the bases are named \code{prefix} and their number.}
 
 \item{cores}{A whole number of threads. The result does not depend on it.}
+
+\item{parallel}{\code{"threads"}, or \code{"future"} to hand the starts, folds and ranks in chunks to the
+workers of \code{future::plan()}, one thread each. They need this package installed. The result is the same.}
 }
 \value{
 A list of class \code{"nmfkc.net"}, with \link[=predict.nmfkc.net]{methods}.

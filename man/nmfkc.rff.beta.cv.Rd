@@ -10,12 +10,13 @@ nmfkc.rff.beta.cv(
   U,
   beta = NULL,
   D = 500L,
-  type = "signed",
+  type = c("signed", "positive"),
   plot = TRUE,
   ...,
   Q = NULL,
   sample.size = NULL,
-  seed = 123
+  seed = 123,
+  hyperbolic = FALSE
 )
 }
 \arguments{
@@ -29,7 +30,8 @@ nmfkc.rff.beta.cv(
 
 \item{D}{Whole numbers of features.}
 
-\item{type}{\code{"signed"} for cosine features and \code{\link[=nmfkc.signed.cv]{nmfkc.signed.cv()}}.}
+\item{type}{\code{"signed"} for cosine features and \code{\link[=nmfkc.signed.cv]{nmfkc.signed.cv()}}, or \code{"positive"} for
+\code{\link[=nmfkc.rff.positive]{nmfkc.rff.positive()}} and \code{\link[=nmfkc.cv]{nmfkc.cv()}}.}
 
 \item{plot}{\code{TRUE} to plot the losses.}
 
@@ -39,6 +41,8 @@ nmfkc.rff.beta.cv(
 
 \item{seed}{A whole number. It draws the subsample; bandwidth i with the j-th \code{D} draws its
 features from \verb{seed + 1000 j + i}.}
+
+\item{hyperbolic}{As for \code{\link[=nmfkc.rff.positive]{nmfkc.rff.positive()}}.}
 }
 \value{
 A list of the best \code{beta} and \code{D}; \code{objfunc}, the held-out losses (bandwidths x numbers of

@@ -31,15 +31,21 @@ nmfkc.signed(
   seed = 123,
   prefix = "Basis",
   pars = NULL,
-  cores = getOption("mc.cores", 2L)
+  data = NULL,
+  features = "none",
+  D = NULL,
+  beta = NULL,
+  na.action = stats::na.omit,
+  cores = getOption("mc.cores", 2L),
+  parallel = "threads"
 )
 }
 \arguments{
 \item{Y}{Responses: a P x N numeric or logical matrix, data frame, table or \pkg{Matrix} object. A
-vector is one row. NA cells get weight 0.}
+vector is one row. NA cells get weight 0. Or a \link[=formulas]{formula}, or a \link[=nmfkc.gram]{Gram object}.}
 
 \item{A}{Covariates: D x N, in the same forms, without NA. No intercept is added; use
-\code{rbind(1, A)}.}
+\code{rbind(1, A)}. Or a Gram object.}
 
 \item{rank, Q}{The number of bases Q, a whole number. \code{Q} is an alias; \code{rank} wins.}
 
@@ -99,7 +105,19 @@ without weights. Giving it selects \code{"mu"}.}
 \item{pars}{The \code{pars} list of \code{\link[=nmfkc.signed.rff]{nmfkc.signed.rff()}} that made \code{A}, so that
 \link[=predict.nmfkc.signed]{predict()} can take raw inputs.}
 
+\item{data}{For a formula: a data frame, or a list or environment of variables.}
+
+\item{features}{For a formula: \code{"none"}, or \code{"rff"} for random features. See \link{formulas}.}
+
+\item{D, beta}{With \code{features}: their number, by default half the samples within 100 to 500; and the
+bandwidth, by default as for \code{\link[=nmfkc.signed.rff]{nmfkc.signed.rff()}}.}
+
+\item{na.action}{For a formula: what to do with rows whose covariates have NA, as in \code{\link[=lm]{lm()}}.}
+
 \item{cores}{A whole number of threads. The result does not depend on it.}
+
+\item{parallel}{\code{"threads"}, or \code{"future"} to hand the starts, folds and ranks in chunks to the
+workers of \code{future::plan()}, one thread each. They need this package installed. The result is the same.}
 }
 \value{
 A list of class \code{c("nmfkc.signed", "nmfkc", "nmf")}. It holds no copy of the data.

@@ -17,7 +17,8 @@ nmfkc.signed.cv(
   seeds = NULL,
   shuffle = TRUE,
   stratify = FALSE,
-  pred = FALSE
+  pred = FALSE,
+  data = NULL
 )
 
 nmfkc.signed.ecv(
@@ -30,17 +31,16 @@ nmfkc.signed.ecv(
   div = NULL,
   folds = NULL,
   seeds = NULL,
-  pred = FALSE
+  pred = FALSE,
+  data = NULL
 )
 }
 \arguments{
-\item{Y}{Responses: a P x N numeric or logical matrix, data frame, table or \pkg{Matrix} object. A
-vector is one row. NA cells get weight 0.}
+\item{Y, A}{As for \code{\link[=nmfkc.signed]{nmfkc.signed()}}, but no single Gram object. For \code{nmfkc.signed.cv()}, \code{Y} may be a list
+of \link[=nmfkc.gram]{Gram objects}, which are then the folds.}
 
-\item{A}{Covariates: D x N, in the same forms, without NA. No intercept is added; use
-\code{rbind(1, A)}.}
-
-\item{rank, Q}{One or more distinct whole numbers. \code{Q} is an alias, and wins.}
+\item{rank, Q}{One or more distinct whole numbers. \code{Q} is an alias, and wins. For a formula, the default
+is the number of response rows, or stops there.}
 
 \item{...}{Options of \code{\link[=nmfkc.signed]{nmfkc.signed()}}, named in full, such as \code{solver}, \code{Y.weights}, \code{seed} and
 \code{cores}. \code{seed} draws the folds and then the starts. \code{verbose = FALSE} hides the progress bar.}
@@ -58,6 +58,8 @@ out.}
 \item{stratify}{\code{TRUE} to spread each class of a one-hot \code{Y} evenly over the folds.}
 
 \item{pred}{\code{TRUE} to return the held-out predictions.}
+
+\item{data}{For a formula: a data frame, or a list or environment of variables.}
 }
 \value{
 A list of class \code{"nmfkc.cv"} or \code{"nmfkc.ecv"}, with \link[=cv-methods]{methods}. Values per rank

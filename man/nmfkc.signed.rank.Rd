@@ -15,17 +15,16 @@ nmfkc.signed.rank(
   nfolds = NULL,
   div = NULL,
   folds = NULL,
-  seeds = NULL
+  seeds = NULL,
+  data = NULL
 )
 }
 \arguments{
-\item{Y}{Responses: a P x N numeric or logical matrix, data frame, table or \pkg{Matrix} object. A
-vector is one row. NA cells get weight 0.}
+\item{Y, A}{As for \code{\link[=nmfkc.signed]{nmfkc.signed()}}, but no single Gram object. For \code{nmfkc.signed.cv()}, \code{Y} may be a list
+of \link[=nmfkc.gram]{Gram objects}, which are then the folds.}
 
-\item{A}{Covariates: D x N, in the same forms, without NA. No intercept is added; use
-\code{rbind(1, A)}.}
-
-\item{rank, Q}{One or more distinct whole numbers. \code{Q} is an alias, and wins.}
+\item{rank, Q}{One or more distinct whole numbers. \code{Q} is an alias, and wins. For a formula, the default
+is the number of response rows, or stops there.}
 
 \item{detail}{\code{"full"}, or \code{"fast"} to skip the cross-validation.}
 
@@ -41,6 +40,8 @@ vector is one row. NA cells get weight 0.}
 out.}
 
 \item{seeds}{Distinct whole numbers: one whole run per seed, averaged. Overrides \code{seed}.}
+
+\item{data}{For a formula: a data frame, or a list or environment of variables.}
 }
 \value{
 Invisibly, a list of class \code{"nmf.rank"}, with \link[=rank-methods]{methods}.

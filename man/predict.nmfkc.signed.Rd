@@ -26,7 +26,8 @@ with the first largest response.}
 
 \item{...}{Must be empty.}
 
-\item{newdata}{Raw inputs, p x M, for a fit that stores \code{pars}; their features are rebuilt.}
+\item{newdata}{A data frame for a fit to a \link[=formulas]{formula}, which may also come as \code{newA}; or raw
+inputs, p x M, for a fit that stores \code{pars}.}
 
 \item{prob.method}{\code{"simplex"} for the nearest point that is non-negative and sums to 1, or
 \code{"clip"} for the shares of the positive responses (the former, if none is positive).}
@@ -35,7 +36,7 @@ with the first largest response.}
 }
 \value{
 A P x M matrix, or for \code{"class"} a character vector of M row names (row numbers, if \code{Y} had
-no names). A sample with an NA input gets NA.
+no names; a factor, for a formula's class response). A sample with an NA input gets NA.
 }
 \description{
 Predict from a signed fit

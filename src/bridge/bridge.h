@@ -30,7 +30,7 @@ Mat mat_field(SEXP list, const char *name);
 
 Samples as_samples(SEXP list);
 Table as_table(SEXP x);
-Network as_network(SEXP list);
+WeightedTable as_weighted_table(SEXP list);
 Settings as_settings(SEXP list);
 Start as_start(SEXP list);
 FeatureMap as_feature_map(SEXP list);
@@ -41,7 +41,11 @@ SEXP from_mat(Mat M);
 SEXP from_doubles(const double *values, int count);
 SEXP from_fit(const Fit *fit);
 
-SEXP signed_grid_entry(Exec *ex, SEXP arguments);
+SEXP regression_grid_entry(Exec *ex, SEXP arguments);
+SEXP table_grid_entry(Exec *ex, SEXP arguments);
+SEXP scores_entry(Exec *ex, SEXP arguments);
+SEXP feature_peak_entry(Exec *ex, SEXP arguments);
+SEXP feature_moments_entry(Exec *ex, SEXP arguments);
 SEXP network_grid_entry(Exec *ex, SEXP arguments);
 SEXP sparse_valid_entry(Exec *ex, SEXP arguments);
 SEXP symmetric_entry(Exec *ex, SEXP arguments);

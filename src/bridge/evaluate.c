@@ -1,7 +1,6 @@
 // Entries that make one pass over the data.
 #include "bridge/bridge.h"
 #include "data/distances.h"
-#include "linalg/product.h"
 #include "model/predict.h"
 #include "model/statistics.h"
 
@@ -9,16 +8,12 @@
 
 SEXP statistics_entry(Exec *ex, SEXP arguments) {
   const Samples samples = as_samples(field(arguments, "samples"));
-  const Mat X = mat_field(arguments, "X"), C = mat_field(arguments, "C");
-  const char *names[] = {"B", "XB", "sums", ""};
+  const Mat X = mat_field(arguments, "X"), B = mat_field(arguments, "B");
+  const char *names[] = {"XB", "sums", ""};
   SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
-  SET_VECTOR_ELT(result, 0, new_matrix(C.rows, samples.A.cols));
-  if (flag_field(arguments, "keep.fitted"))
-    SET_VECTOR_ELT(result, 1, new_matrix(X.rows, samples.A.cols));
-  const Mat B = mat_field(result, "B");
-  mat_mul(ex, B, C, samples.A);
+  if (flag_field(arguments, "keep.fitted")) SET_VECTOR_ELT(result, 0, new_matrix(X.rows, B.cols));
   const FitSums sums = statistics_of(ex, &samples, X, B, mat_field(result, "XB"));
-  SET_VECTOR_ELT(result, 2, from_doubles(sums.all, FIT_SUM_COUNT));
+  SET_VECTOR_ELT(result, 1, from_doubles(sums.all, FIT_SUM_COUNT));
   UNPROTECT(1);
   return result;
 }
@@ -32,7 +27,7 @@ SEXP predict_entry(Exec *ex, SEXP arguments) {
   const char *names[] = {"values", "complete", ""};
   SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
   SET_VECTOR_ELT(result, 0,
-                 new_matrix(predictor.type == PREDICT_CLASS ? 1 : predictor.X.rows, inputs.cols));
+                 new_matrix(predictor.type == PREDICT_CLASS ? 1 : (predictor.X.v ? predictor.X : predictor.C).rows, inputs.cols));
   const bool complete = predict(ex, &predictor, inputs, mat_field(result, "values"));
   SET_VECTOR_ELT(result, 1, Rf_ScalarLogical(complete));
   UNPROTECT(1);
@@ -42,10 +37,30 @@ SEXP predict_entry(Exec *ex, SEXP arguments) {
 SEXP features_entry(Exec *ex, SEXP arguments) {
   const FeatureMap map = as_feature_map(field(arguments, "map"));
   const Mat U = mat_field(arguments, "U");
-  SEXP Z = PROTECT(new_matrix(map.omega.rows, U.cols));
+  SEXP Z = PROTECT(new_matrix(feature_count(&map), U.cols));
   features_apply(ex, &map, U, as_mat(Z));
   UNPROTECT(1);
   return Z;
+}
+
+SEXP feature_peak_entry(Exec *ex, SEXP arguments) {
+  const FeatureMap map = as_feature_map(field(arguments, "map"));
+  return Rf_ScalarReal(features_peak(ex, &map, mat_field(arguments, "U")));
+}
+
+SEXP feature_moments_entry(Exec *ex, SEXP arguments) {
+  const FeatureMap map = as_feature_map(field(arguments, "map"));
+  const Mat U = mat_field(arguments, "U");
+  double *sums = vec_new(ex, imax(feature_count(&map), U.rows));
+  const Moments moments = features_moments(ex, &map, mat_field(arguments, "Y"), U, sums);
+  const char *names[] = {"S", "G0", "Y.squares", "A.sums", ""};
+  SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
+  SET_VECTOR_ELT(result, 0, from_mat(moments.S));
+  SET_VECTOR_ELT(result, 1, from_mat(moments.G));
+  SET_VECTOR_ELT(result, 2, Rf_ScalarReal(moments.total));
+  SET_VECTOR_ELT(result, 3, from_doubles(sums, moments.S.rows));
+  UNPROTECT(1);
+  return result;
 }
 
 SEXP nearest_entry(Exec *ex, SEXP arguments) {

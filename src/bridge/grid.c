@@ -1,8 +1,11 @@
 // Entries that fit. Each takes `splits`, `partitions` and `cells` as R/grid.R builds them.
 #include "bridge/bridge.h"
+#include "model/factorisation.h"
+#include "model/nonnegative.h"
 #include "model/signed.h"
 #include "select/network_grid.h"
 #include "select/regression_grid.h"
+#include "select/table_grid.h"
 
 static GridCell as_cell(Exec *ex, SEXP list) {
   SEXP starts = field(list, "starts");
@@ -64,20 +67,42 @@ static bool any_start_is_warm(const Grid *grid) {
   return false;
 }
 
-SEXP signed_grid_entry(Exec *ex, SEXP arguments) {
+SEXP regression_grid_entry(Exec *ex, SEXP arguments) {
   const Settings settings = as_settings(field(arguments, "settings"));
   const Grid grid = as_grid(ex, arguments);
-  const RegressionGrid task = {as_samples(field(arguments, "samples")), &settings,
-                               regression_coding(&settings, any_start_is_warm(&grid)),
-                               flag_field(arguments, "by.column"), signed_fit};
+  const Coding coding = regression_coding(&settings, !settings.nonnegative && any_start_is_warm(&grid));
+  RegressionGrid task = {as_samples(field(arguments, "samples")), NULL, &settings, coding,
+                         flag_field(arguments, "by.column"), settings.nonnegative ? nonnegative_fit : signed_fit};
+  SEXP gram = field(arguments, "gram");
+  Moments moments = {.S = mat_field(gram, "S"), .G = mat_field(gram, "G0")};
+  if (moments.S.v) {
+    moments.total = real_field(gram, "Y.squares");
+    moments.count = real_field(gram, "N");
+    moments = moments_recoded(ex, moments, mat_field(gram, "A.constant").v, coding);
+    task.moments = &moments;
+  }
   regression_grid_run(ex, &grid, &task);
   return from_grid(&grid, arguments);
+}
+
+SEXP table_grid_entry(Exec *ex, SEXP arguments) {
+  const Settings settings = as_settings(field(arguments, "settings"));
+  const Grid grid = as_grid(ex, arguments);
+  const TableGrid task = {as_weighted_table(field(arguments, "data")), mat_field(arguments, "A"), &settings,
+                          flag_field(arguments, "by.column")};
+  table_grid_run(ex, &grid, &task);
+  return from_grid(&grid, arguments);
+}
+
+SEXP scores_entry(Exec *ex, SEXP arguments) {
+  const Settings settings = {.loss = (LossFunction)int_field(arguments, "loss")};
+  return from_mat(factorisation_scores(ex, as_weighted_table(field(arguments, "data")), &settings, mat_field(arguments, "X")));
 }
 
 SEXP network_grid_entry(Exec *ex, SEXP arguments) {
   const Settings settings = as_settings(field(arguments, "settings"));
   const Grid grid = as_grid(ex, arguments);
-  const NetworkGrid task = {as_network(field(arguments, "network")), &settings,
+  const NetworkGrid task = {as_weighted_table(field(arguments, "network")), &settings,
                             (NetworkType)int_field(arguments, "type"),
                             ints_field(arguments, "groups")};
   network_grid_run(ex, &grid, &task);

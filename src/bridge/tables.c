@@ -15,9 +15,9 @@ Table as_table(SEXP x) {
   return Rf_isMatrix(x) ? table_of_dense(as_mat(x)) : table_of_sparse(as_sparse(x));
 }
 
-Network as_network(SEXP list) {
-  return (Network){as_table(field(list, "Y")), real_field(list, "base"),
-                   as_sparse(field(list, "exceptions"))};
+WeightedTable as_weighted_table(SEXP list) {
+  return (WeightedTable){as_table(field(list, "Y")), real_field(list, "base"),
+                   as_sparse(field(list, "exceptions")), mat_field(list, "column.weights").v};
 }
 
 SEXP sparse_valid_entry(Exec *ex, SEXP arguments) {
@@ -46,7 +46,7 @@ SEXP compress_entry(Exec *ex, SEXP arguments) {
 }
 
 SEXP table_statistics_entry(Exec *ex, SEXP arguments) {
-  const Network data = as_network(field(arguments, "data"));
+  const WeightedTable data = as_weighted_table(field(arguments, "data"));
   const FitSums sums =
       table_statistics(ex, &data, flag_field(arguments, "symmetric"), mat_field(arguments, "X"),
                        mat_t(mat_field(arguments, "B")));

@@ -1,6 +1,5 @@
 #include "data/features.h"
 
-#include "data/samples.h"
 #include "linalg/kernels.h"
 #include "linalg/product.h"
 
@@ -12,17 +11,85 @@ typedef struct {
   int width;
 } Mapping;
 
+static void finish_column(const Exec *ex, const FeatureMap *map, Mat u, int D, double *z) {
+  const Kernels *kernels = ex->kernels;
+  switch (map->kind) {
+  case FEATURES_COSINE:
+    kernels->cosine(D, sqrt(2.0 / D), map->phase, z);
+    break;
+  case FEATURES_POSITIVE:
+    kernels->exponential(D, 1, map->second - 2 * map->beta * mat_dot(ex, u, u) - log(D) / 2, z);
+    break;
+  case FEATURES_EXPONENT: {
+    const double shift = 2 * map->beta * mat_dot(ex, u, u);
+    for (int d = 0; d < D; d++) z[d] -= shift;
+    break;
+  }
+  case FEATURES_POLYNOMIAL:
+    for (int d = 0; d < D; d++) {
+      const double s = z[d] + map->beta, value = map->second == 1 ? s : map->second == 2 ? s * s : pow(s, map->second);
+      z[d] = value < 0 ? 0 : value;
+    }
+    break;
+  default:
+    if (map->kind != FEATURES_GAUSSIAN) kernels->root(D, map->kind == FEATURES_PERIODIC ? 2 * map->second : 1, z);
+    if (map->kind != FEATURES_PERIODIC) {
+      kernels->exponential(D, -map->beta, 0, z);
+    } else { // sin(x)^2 = (1 - cos(2 x)) / 2
+      kernels->cosine(D, 1, NULL, z);
+      kernels->exponential(D, map->beta / 2, -map->beta / 2, z);
+    }
+  }
+}
+
 static void map_block(Exec *ex, void *context, int block) {
   const Mapping *job = context;
+  const FeatureMap *map = job->map;
   const int first = block * job->width, count = imin(job->width, job->U.cols - first);
-  const Mat Z = mat_cols(job->Z, first, count);
-  mat_mul(ex, Z, job->map->omega, mat_cols(job->U, first, count));
-  for (int n = 0; n < count; n++)
-    ex->kernels->cosine(Z.rows, sqrt(2.0 / Z.rows), job->map->phase, mat_col(Z, n));
+  const Mat U = mat_cols(job->U, first, count), Z = mat_block(job->Z, map->intercept, first, map->omega.rows, count);
+  const bool by_distance = map->kind >= FEATURES_GAUSSIAN && map->kind <= FEATURES_PERIODIC;
+  (by_distance ? mat_distances : mat_mul)(ex, Z, map->omega, U);
+  for (int n = 0; n < count; n++) finish_column(ex, map, mat_cols(U, n, 1), Z.rows, mat_col(Z, n));
+  if (map->intercept) mat_fill(mat_block(job->Z, 0, first, 1, count), 1);
   exec_tick(ex, 40.0 * (double)mat_size(Z));
 }
 
 void features_apply(Exec *ex, const FeatureMap *map, Mat U, Mat Z) {
-  Mapping job = {map, U, Z, imax(2 * PANEL, block_width(Z.rows))};
+  Mapping job = {map, U, Z, PANEL * imax(2, block_width(Z.rows) / PANEL)};
   exec_for(ex, ceil_div(U.cols, job.width), map_block, &job);
+}
+
+enum { STREAMED_COLUMNS = 1280 };
+
+// The covariates of the block of columns from `first`, in `buffer` unless they are the inputs.
+static Mat feature_block(Exec *ex, const FeatureMap *map, Mat U, int first, Mat buffer) {
+  const Mat inputs = mat_cols(U, first, imin(buffer.cols, U.cols - first));
+  if (!map->omega.v) return inputs;
+  const Mat Z = mat_cols(buffer, 0, inputs.cols);
+  features_apply(ex, map, inputs, Z);
+  return Z;
+}
+
+double features_peak(Exec *ex, const FeatureMap *map, Mat U) {
+  const Mat buffer = mat_new(ex, feature_count(map), imin(U.cols, STREAMED_COLUMNS));
+  double peak = -INFINITY;
+  for (int first = 0; first < U.cols; first += buffer.cols) {
+    const Mat Z = feature_block(ex, map, U, first, buffer);
+    peak = fmax(peak, ex->kernels->range((ptrdiff_t)mat_size(Z), Z.v).greatest);
+  }
+  return peak;
+}
+
+Moments features_moments(Exec *ex, const FeatureMap *map, Mat Y, Mat U, double *sums) {
+  const int D = map->omega.v ? feature_count(map) : U.rows;
+  Moments moments = moments_empty(ex, (Frame){CODING_RAW, D, .intercept = -1}, Y.rows);
+  const Mat buffer = mat_new(ex, feature_count(map), imin(U.cols, STREAMED_COLUMNS));
+  mat_fill(mat_view(sums, D, 1), 0);
+  for (int first = 0; first < U.cols; first += buffer.cols) {
+    const Mat Z = feature_block(ex, map, U, first, buffer);
+    moments_add_samples(ex, &moments, &(Samples){mat_cols(Y, first, Z.cols), Z});
+    for (int n = 0; n < Z.cols; n++) ex->kernels->axpy(D, 1, mat_col(Z, n), sums);
+  }
+  moments_finish(ex, &moments);
+  return moments;
 }

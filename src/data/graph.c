@@ -10,13 +10,12 @@
 enum { WATCHED_NODES = 100 };
 static const double RANGE_MARGIN = 0.25; // of the largest value
 
-double network_weight(const Network *network, int i, int j) {
-  const int entry = sparse_find(network->exceptions, imin(i, j), imax(i, j));
-  return entry < 0 ? network->base : sparse_value(network->exceptions, entry);
+double network_weight(const WeightedTable *network, int i, int j) {
+  return listed_weight(network, imin(i, j), imax(i, j));
 }
 
 typedef struct {
-  const Network *network;
+  const WeightedTable *network;
   uint8_t *held; // a bit per cell of the upper triangle, or NULL
   Blocks blocks;
 } Training;
@@ -128,7 +127,7 @@ static Sparse list_watched(Exec *ex, const Graph *graph, const Training *trainin
   return (Sparse){N, N, start, row};
 }
 
-Graph graph_new(Exec *ex, const Network *network, const int *cells, int cell_count, Blocks blocks) {
+Graph graph_new(Exec *ex, const WeightedTable *network, const int *cells, int cell_count, Blocks blocks) {
   const int N = network->Y.rows;
   Training training = {network, .blocks = blocks};
   if (cell_count > 0) training.held = exec_zeros(ex, (size_t)N * (size_t)N / 8 + 1, 1);

@@ -4,14 +4,7 @@
 #ifndef FASTNMFKC_GRAPH_H
 #define FASTNMFKC_GRAPH_H
 
-#include "data/table.h"
-
-// The user's data. Cells of weight 0 hold any finite number.
-typedef struct {
-  Table Y;
-  double base;       // the weight of a cell
-  Sparse exceptions; // other weights, in the upper triangle
-} Network;
+#include "data/weighted_table.h"
 
 // Pair (i, j) is in block fold (group[i] + group[j]) mod count.
 typedef struct {
@@ -38,10 +31,10 @@ static inline bool in_held_block(Blocks blocks, int i, int j) {
   return blocks.count > 0 && (blocks.group[i] + blocks.group[j]) % blocks.count == blocks.held;
 }
 
-double network_weight(const Network *network, int i, int j);
+double network_weight(const WeightedTable *network, int i, int j);
 
 // The network less the `cells` (linear indices into the upper triangle) and less the held blocks.
-Graph graph_new(Exec *ex, const Network *network, const int *cells, int cell_count, Blocks blocks);
+Graph graph_new(Exec *ex, const WeightedTable *network, const int *cells, int cell_count, Blocks blocks);
 
 // out = (W * (X C X')) X
 void graph_fitted_times(Exec *ex, const Graph *graph, Mat X, Mat C, Mat out);

@@ -17,6 +17,14 @@ Loss loss_of_moments(const Moments *moments) {
                 .frame = &moments->frame};
 }
 
+Loss loss_of_sides(const Sides *sides, Mat A, const Moments *moments) {
+  Loss loss = moments ? loss_of_moments(moments) : (Loss){.total = sides->total};
+  if (!moments || sides_are_uneven(sides)) loss.kind = LOSS_BY_TABLE;
+  loss.sides = sides;
+  loss.A = A;
+  return loss;
+}
+
 // How the moments of one row are had most cheaply: from its own weights, or, as under a light
 // mask, from S less the few columns in which its weight falls short.
 typedef struct {
@@ -130,16 +138,17 @@ Mat loss_shared(Exec *ex, const Loss *loss, Mat V) {
   return product;
 }
 
-static void add_triangle(Mat rows, Mat M) {
-  for (int q = 0, pair = 0; q < M.cols; q++)
-    for (int j = 0; j <= q; j++, pair++)
-      for (int p = 0; p < rows.rows; p++) AT(rows, p, pair) += AT(M, j, q);
+Mat loss_times(Exec *ex, const Loss *loss, Mat V) {
+  if (loss->G.v) return mat_product(ex, loss->G, V);
+  if (loss->sides->column_weights) {
+    V = mat_clone(ex, V);
+    mat_scale_rows(ex, V, loss->sides->column_weights, V);
+  }
+  return side_cross(ex, &loss->sides->basis, V);
 }
 
-Mat shared_row_gram(Exec *ex, Mat M) {
-  const Mat row = mat_zeros(ex, 1, pair_count(M.cols));
-  add_triangle(row, M);
-  return row;
+static Mat table_scores(Exec *ex, const Loss *loss, Mat V) {
+  return loss->A.v ? mat_product(ex, mat_t(loss->A), V) : V;
 }
 
 // C (Q x D) for the covariates as they are stored.
@@ -180,6 +189,11 @@ static void grams_by_row(Exec *ex, const Loss *loss, Mat V, Mat grams) {
 }
 
 Mat loss_row_grams(Exec *ex, const Loss *loss, Mat V) {
+  if (loss->kind == LOSS_BY_TABLE) {
+    const Mat grams = side_grams(ex, &loss->sides->basis, table_scores(ex, loss, V), loss->sides->column_weights);
+    if (loss->ridge) add_triangle(grams, mat_product(ex, mat_t(V), ridge_times(ex, loss, V)));
+    return grams;
+  }
   const Mat grams = mat_zeros(ex, loss_varies_by_row(loss) ? loss->G.rows : 1, pair_count(V.cols));
   const Mark mark = exec_mark(ex);
   if (!loss_varies_by_row(loss)) {
@@ -217,12 +231,18 @@ static void apply_by_row(Exec *ex, const Loss *loss, Mat X, Mat V, Mat out) {
   mat_mul(ex, out, moved, X);
 }
 
+static void apply_by_table(Exec *ex, const Loss *loss, Mat X, Mat V, Mat out) {
+  const Mat image = rows_times(ex, table_scores(ex, loss, V), side_grams(ex, &loss->sides->scores, X, NULL));
+  if (loss->sides->column_weights) mat_scale_rows(ex, image, loss->sides->column_weights, image);
+  mat_mul(ex, out, loss->A, image);
+}
+
 void loss_apply(Exec *ex, const Loss *loss, Mat X, Mat V, Mat out) {
   const Mark mark = exec_mark(ex);
   if (!loss_varies_by_row(loss)) {
     mat_mul(ex, out, loss_shared(ex, loss, V), mat_product(ex, mat_t(X), X));
   } else {
-    (loss->kind == LOSS_BY_ROW ? apply_by_row : apply_by_cell)(ex, loss, X, V, out);
+    (loss->kind == LOSS_BY_ROW ? apply_by_row : loss->kind == LOSS_BY_CELL ? apply_by_cell : apply_by_table)(ex, loss, X, V, out);
     if (loss->ridge)
       mat_mul_add(ex, out, 1, ridge_times(ex, loss, V), mat_product(ex, mat_t(X), X));
   }

@@ -4,6 +4,8 @@
 #ifndef FASTNMFKC_LOSS_H
 #define FASTNMFKC_LOSS_H
 
+#include "data/row_grams.h"
+#include "data/sides.h"
 #include "data/whitened.h"
 
 typedef enum {
@@ -11,22 +13,28 @@ typedef enum {
   LOSS_SHARED,  // every S_p is S
   LOSS_BY_ROW,  // each S_p is stored
   LOSS_BY_CELL, // each product passes over the samples
+  LOSS_BY_TABLE, // each product passes over a weighted table; A may be absent, for the identity
 } LossKind;
 
 typedef struct {
   LossKind kind;
   double total;
-  Mat G;                   // P x D
+  Mat G; // P x D; absent if A is
   Mat S;                   // D x D; under cell weights, S_p is roughly row_scale[p] * S
   const double *row_scale; // P, or NULL for ones
   const double *ridge;     // D: added to the diagonal of every S_p; or NULL
   const Mat *row_S;        // LOSS_BY_ROW
   const Samples *samples;  // LOSS_BY_CELL
+  const Sides *sides; // LOSS_BY_TABLE
+  Mat A; // LOSS_BY_TABLE
   const Frame *frame;
 } Loss;
 
 Loss loss_of_whitened(const Whitened *whitened);
 Loss loss_of_moments(const Moments *moments);
+
+// With covariates, their `moments` must be given too; otherwise NULL.
+Loss loss_of_sides(const Sides *sides, Mat A, const Moments *moments);
 
 // For samples with cell weights, given what samples_fill made of them and its moments. Stores the
 // S_p if that is cheaper over a typical fit of this rank.
@@ -34,14 +42,14 @@ Loss loss_of_cells(Exec *ex, const Samples *samples, const Samples *filled, cons
                    const double *row_scale, int rank);
 
 static inline bool loss_varies_by_row(const Loss *loss) {
-  return loss->kind == LOSS_BY_ROW || loss->kind == LOSS_BY_CELL;
+  return loss->kind != LOSS_WHITE && loss->kind != LOSS_SHARED;
 }
 
 // (S + ridge) V, as a new matrix.
 Mat loss_shared(Exec *ex, const Loss *loss, Mat V);
 
-// The triangle of M, laid out as RowProblems takes one for all rows.
-Mat shared_row_gram(Exec *ex, Mat M);
+// G V, as a new matrix.
+Mat loss_times(Exec *ex, const Loss *loss, Mat V);
 
 // The triangles of V' S_p V, laid out as RowProblems takes them.
 Mat loss_row_grams(Exec *ex, const Loss *loss, Mat V);

@@ -28,6 +28,9 @@ void moments_finish(Exec *ex, Moments *moments);
 // The finished moments of one set of samples.
 Moments moments_of(Exec *ex, const Samples *samples, Coding coding);
 
+// From the sums of the raw covariates. `levels` holds each constant row's value, and 0 elsewhere.
+Moments moments_recoded(Exec *ex, Moments raw, const double *levels, Coding coding);
+
 // The moments of A, from those of its split parts.
 Moments moments_join_signs(Exec *ex, const Moments *split);
 

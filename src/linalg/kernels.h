@@ -41,6 +41,7 @@ typedef enum {
   SUM_WEIGHTED_R2,
   SUM_WEIGHTED_ABS_R,
   SUM_R2,
+  SUM_ABS_R,
   SUM_Y2,
   SUM_ROW_CENTRED_Y2,
   SUM_CENTRED_FIT, // from here on, y and the fit are taken less the grand mean of y
@@ -103,8 +104,16 @@ typedef struct Kernels {
   void (*split_signs)(ptrdiff_t n, double a, const double *x, double *positive, double *negative);
   // (x, y) = (c x + s y, c y - s x)
   void (*rotate)(ptrdiff_t n, double *x, double *y, double c, double s);
-  // x = a * cos(x + phase)
+  // x = a * cos(x + phase); phase may be NULL
   void (*cosine)(ptrdiff_t n, double a, const double *phase, double *x);
+  // x = exp(a * x + b)
+  void (*exponential)(ptrdiff_t n, double a, double b, double *x);
+  // x = a * sqrt(x)
+  void (*root)(ptrdiff_t n, double a, double *x);
+  // x = y / (x + offset)
+  void (*divide)(ptrdiff_t n, const double *y, double offset, double *x);
+  // The sum of y * log(x + offset), for x >= 0 and offset > 0
+  double (*log_dot)(ptrdiff_t n, const double *y, const double *x, double offset);
   Range (*range)(ptrdiff_t n, const double *x);
   void (*fit_sums)(const FitCells *cells, FitSums *sums);
   void (*symmetric_pass)(const SymmetricPass *pass);
@@ -116,6 +125,8 @@ typedef struct Kernels {
   double (*hals_sweep)(const RowProblems *problems, Mat X);
   // Rows `first` on of S'X into `out`, with X and `out` laid out by mat_by_row.
   void (*sparse_cross)(const Sparse *S, int first, int count, Mat X, double *out);
+  // For each entry (i, j) of S, row i of L times row j of R; both are laid out by mat_by_row.
+  void (*sampled_dots)(const Sparse *S, Mat L, const double *R, double *out);
   // As pairs_add_product for columns `first` to `end` - 1, with L and `out` laid out like X.
   void (*pair_products)(const Sparse *pairs, int first, int end, const double *L, Mat X,
                         double *out);

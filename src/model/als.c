@@ -14,7 +14,7 @@
 
 #include <math.h>
 
-enum { MOST_SWEEPS = 10, MOST_DAMPINGS = 12 };
+enum { MOST_DAMPINGS = 12 };
 
 typedef struct {
   CoefficientProblem problem;
@@ -41,11 +41,7 @@ static void keep_vanished_columns(const Exec *ex, Mat X, Mat before) {
 void als_improve_basis(Exec *ex, const RowProblems *problems, Mat X) {
   const Mark mark = exec_mark(ex);
   const Mat before = mat_clone(ex, X);
-  const double first = ex->kernels->hals_sweep(problems, X);
-  for (int sweep = 1; sweep < MOST_SWEEPS; sweep++) {
-    exec_tick(ex, 4.0 * (double)mat_size(X) * X.cols);
-    if (ex->kernels->hals_sweep(problems, X) <= 0.02 * first) break;
-  }
+  hals_improve(ex, problems, X);
   keep_vanished_columns(ex, X, before);
   exec_release(ex, mark);
 }
@@ -87,9 +83,9 @@ static double summed_size(const Loss *loss, Mat X, const double *sizes) {
 
 static RowProblems basis_problems(Exec *ex, const Als *als, const double *sizes) {
   const Loss *loss = als->problem.loss;
-  const RowProblems problems = {mat_product(ex, loss->G, als->V), loss_row_grams(ex, loss, als->V),
+  const RowProblems problems = {loss_times(ex, loss, als->V), loss_row_grams(ex, loss, als->V),
                                 als->open};
-  for (int q = 0; q < als->V.cols && als->problem.guard > 0; q++)
+  for (int q = 0; q < als->V.cols && sizes && als->problem.guard > 0; q++)
     for (int p = 0; p < problems.M.rows; p++)
       AT(problems.M, p, pair_index(q, q)) +=
           als->problem.guard * sizes[q] * (loss->row_scale ? loss->row_scale[p] : 1);
@@ -157,8 +153,8 @@ static Step als_step(Exec *ex, void *state) {
   Als *als = state;
   const Loss *loss = als->problem.loss;
   const Settings *settings = als->problem.settings;
-  const double *sizes = score_sizes(ex, loss, als->V);
-  als->cancels = als->problem.guard == 0 && settings->restriction != RESTRICT_FIXED &&
+  const double *sizes = settings->nonnegative ? NULL : score_sizes(ex, loss, als->V);
+  als->cancels = sizes && als->problem.guard == 0 && settings->restriction != RESTRICT_FIXED &&
                  !penalises_coefficients(&settings->penalty) &&
                  summed_size(loss, als->X, sizes) > CANCELLATION_LIMIT * loss->total;
   if (als->cancels) return (Step){als->objective, 1, STEP_ABANDONED};
@@ -178,14 +174,16 @@ static Trace run(Exec *ex, Als *als) {
   return drive(ex, stopping, als->objective, als_step, als);
 }
 
-AlsFit als_fit(Exec *ex, CoefficientProblem problem, Mat X, Mat open, double bound) {
+AlsFit als_fit(Exec *ex, CoefficientProblem problem, Mat X, Mat V, Mat open, double bound) {
+  const Loss *loss = problem.loss;
+  const int D = loss->G.v ? loss->G.cols : loss->sides->scores.WY.cols;
   Als als = {problem,
              open,
              bound,
              .X = mat_clone(ex, X),
-             .V = mat_zeros(ex, problem.loss->G.cols, X.cols),
+             .V = V.v ? mat_clone(ex, V) : mat_zeros(ex, D, X.cols),
              .last_move = mat_clone(ex, X)};
-  restrict_basis(ex, problem.settings->restriction, als.X);
+  absorb_scales(ex, restrict_basis(ex, problem.settings->restriction, als.X), als.V);
   AlsFit fit = {als.X, als.V, .trace = run(ex, &als)};
   if (als.cancels) {
     fit.guard = als.problem.guard = GUARD_STRENGTH;

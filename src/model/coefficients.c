@@ -1,7 +1,8 @@
 // The objective is total - 2 <T, V> + <V, H V> + l1 |V|, with T = G'X. Without cell weights
 // H V = S V K + l2 V, with K = X'X, which is solved directly: by factors of S and K, or under C.L2
 // as a Sylvester equation. With cell weights that solve preconditions conjugate gradients.
-// Under C.L1 it gives way to the lasso.
+// Under C.L1 or C >= 0 it gives way to the lasso. Without covariates, each sample has a small
+// non-negative problem of its own.
 #include "model/coefficients.h"
 
 #include "linalg/product.h"
@@ -11,7 +12,7 @@
 #include <float.h>
 #include <math.h>
 
-enum { MOST_GRADIENT_STEPS = 50 };
+enum { MOST_GRADIENT_STEPS = 50, MOST_SWEEPS = 10, ROWS_PER_TASK = 1024 };
 
 typedef struct {
   const CoefficientProblem *problem;
@@ -27,6 +28,7 @@ static System system_new(Exec *ex, const CoefficientProblem *problem, Mat X) {
   System system = {
       problem, X,
       .K = with_guard(ex, mat_weighted_gram(ex, X, problem->loss->row_scale), problem->guard)};
+  if (problem->settings->nonnegative) return system;
   if (!penalises_coefficients(penalty)) {
     system.K_factor = cholesky_factor(ex, system.K, NULL);
     system.K_null = cholesky_null_space(ex, &system.K_factor);
@@ -115,7 +117,7 @@ static void proximal_step(Exec *ex, const System *system, Mat V, Mat R) {
   const CoefficientProblem *problem = system->problem;
   const Penalty l1 = {.l1 = problem->settings->penalty.l1};
   const Mat move = mat_clone(ex, V), image = mat_new(ex, V.rows, V.cols);
-  lasso_improve(ex, &(Lasso){problem->loss, system->K, problem->settings->penalty}, move,
+  lasso_improve(ex, &(Lasso){problem->loss, system->K, problem->settings->penalty, problem->settings->nonnegative}, move,
                 mat_clone(ex, R));
   const double saved = penalty_on_coefficients(ex, &l1, V) - penalty_on_coefficients(ex, &l1, move);
   mat_add(ex, move, -1, V);
@@ -124,6 +126,7 @@ static void proximal_step(Exec *ex, const System *system, Mat V, Mat R) {
   // The whole step is preferred, because only it leaves exact zeros.
   const double length = descent > 1.2 * curvature ? 1 : descent > 0 ? descent / (2 * curvature) : 0;
   mat_add(ex, V, length, move);
+  for (size_t i = 0; i < mat_size(V) && problem->settings->nonnegative; i++) V.v[i] = positive_part(V.v[i]);
   mat_add(ex, R, -length, image);
 }
 
@@ -133,7 +136,44 @@ static double objective_at(const Exec *ex, const CoefficientProblem *problem, Ma
          penalty_on_coefficients(ex, &l1, V);
 }
 
+typedef struct {
+  const RowProblems *problems;
+  Mat X;
+} Sweeping;
+
+// The rows are independent, so each run of them is swept to its own end while it is in cache.
+static void sweep_rows(Exec *ex, void *context, int part) {
+  const Sweeping *job = context;
+  const int first = part * ROWS_PER_TASK, count = imin(ROWS_PER_TASK, job->X.rows - first);
+  const Mat M = job->problems->M, open = job->problems->open, X = mat_rows(job->X, first, count);
+  const RowProblems rows = {mat_rows(job->problems->F, first, count), M.rows > 1 ? mat_rows(M, first, count) : M,
+                            open.v ? mat_rows(open, first, count) : open};
+  const double gain = ex->kernels->hals_sweep(&rows, X);
+  for (int sweep = 1; sweep < MOST_SWEEPS; sweep++) {
+    exec_tick(ex, 4.0 * (double)mat_size(X) * X.cols);
+    if (ex->kernels->hals_sweep(&rows, X) <= 0.02 * gain) break;
+  }
+}
+
+void hals_improve(Exec *ex, const RowProblems *problems, Mat X) {
+  exec_for(ex, ceil_div(X.rows, ROWS_PER_TASK), sweep_rows, &(Sweeping){problems, X});
+}
+
+static double solve_scores(Exec *ex, const CoefficientProblem *problem, Mat X, Mat V) {
+  const Sides *sides = problem->loss->sides;
+  const double *weights = sides->column_weights, l1 = problem->settings->penalty.l1;
+  const RowProblems samples = {side_cross(ex, &sides->scores, X), side_grams(ex, &sides->scores, X, NULL)};
+  for (int q = 0; q < V.cols && l1 > 0; q++)
+    for (int n = 0; n < V.rows; n++) AT(samples.F, n, q) -= l1 / 2 / (weights ? weights[n] : 1);
+  hals_improve(ex, &samples, V);
+  const Mat terms = rows_times(ex, V, samples.M);
+  mat_add(ex, terms, -2, samples.F);
+  if (weights) mat_scale_rows(ex, terms, weights, terms);
+  return positive_part(sides->total + mat_dot(ex, terms, V));
+}
+
 double coefficients_solve(Exec *ex, const CoefficientProblem *problem, Mat X, Mat V) {
+  if (!problem->loss->G.v) return solve_scores(ex, problem, X, V);
   const Mark mark = exec_mark(ex);
   const System system = system_new(ex, problem, X);
   const Mat T = mat_product(ex, mat_t(problem->loss->G), X), R = mat_clone(ex, T);
@@ -145,7 +185,7 @@ double coefficients_solve(Exec *ex, const CoefficientProblem *problem, Mat X, Ma
   }
   apply_hessian(ex, &system, V, image);
   mat_add(ex, R, -1, image);
-  if (problem->settings->penalty.l1 > 0) {
+  if (problem->settings->penalty.l1 > 0 || problem->settings->nonnegative) {
     proximal_step(ex, &system, V, R);
   } else if (!closed_form) {
     conjugate_gradients(ex, &system, objective_at(ex, problem, T, V, R), V, R);

@@ -3,6 +3,7 @@
 #define FASTNMFKC_COEFFICIENTS_H
 
 #include "data/loss.h"
+#include "linalg/kernels.h"
 #include "linalg/tridiagonal.h"
 #include "model/settings.h"
 
@@ -13,6 +14,9 @@ typedef struct {
   const Tridiagonal *reduced; // of S + ridge, under C.L2 without C.L1
   double guard;               // see als.c
 } CoefficientProblem;
+
+// Sweeps of exact coordinate updates, for as long as they gain much.
+void hals_improve(Exec *ex, const RowProblems *problems, Mat X);
 
 // Improves V, to the optimum where that has a closed form. Returns the objective without the
 // penalties on X.

@@ -14,6 +14,7 @@ typedef struct {
   Mat S;
   double k, threshold;
   double *extra, *v;
+  bool nonnegative;
   double *r; // t less the matrix times v
 } Component;
 
@@ -24,7 +25,7 @@ static double descend(Exec *ex, const Component *c) {
   for (int d = 0; d < D; d++) {
     const double curvature = c->k * AT(c->S, d, d) + c->extra[d];
     const double pull = c->r[d] + curvature * c->v[d];
-    const double size = curvature > 0 ? positive_part(fabs(pull) - c->threshold) / curvature : 0;
+    const double size = curvature > 0 ? positive_part((c->nonnegative ? pull : fabs(pull)) - c->threshold) / curvature : 0;
     const double change = copysign(size, pull) - c->v[d];
     if (change == 0) continue;
     c->v[d] += change;
@@ -115,7 +116,7 @@ static double improve_each(Exec *ex, const Lasso *lasso, Mat V, Mat R) {
     const Mat before = mat_clone(ex, mat_cols(V, q, 1));
     const Component c = {
         loss->S,       AT(lasso->K, q, q), lasso->penalty.l1 / 2, vec_new(ex, V.rows),
-        mat_col(V, q), mat_col(R, q)};
+        mat_col(V, q), lasso->nonnegative, mat_col(R, q)};
     for (int d = 0; d < V.rows; d++)
       c.extra[d] = lasso->penalty.l2 + (loss->ridge ? c.k * loss->ridge[d] : 0);
     decrease += improve_component(ex, &c);

@@ -9,6 +9,7 @@ typedef struct {
   const Loss *loss;
   Mat K; // Q x Q
   Penalty penalty;
+  bool nonnegative; // V >= 0
 } Lasso;
 
 // Improves V, given R = T - S V K - l2 V, which it overwrites.

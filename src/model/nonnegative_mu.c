@@ -11,10 +11,8 @@
 
 #include <math.h>
 
-static const double DENOMINATOR_OFFSET = 1e-10;
-
 typedef struct {
-  const Moments *moments;
+  const Loss *loss;
   const Settings *settings;
   Mat X, V;
 } NonnegativeMu;
@@ -22,28 +20,28 @@ typedef struct {
 static Step nonnegative_step(Exec *ex, void *state) {
   const NonnegativeMu *mu = state;
   const Penalty *penalty = &mu->settings->penalty;
-  const Mat G = mu->moments->G, X = significant(ex, mu->X), V = significant(ex, mu->V);
-  const Mat SV = mat_product(ex, mu->moments->S, V);
+  const Mat G = mu->loss->G, X = significant(ex, mu->X), V = significant(ex, mu->V);
+  const Mat SV = loss_shared(ex, mu->loss, V);
   const Ratio basis = {mat_product(ex, G, V), mat_product(ex, X, mat_product(ex, mat_t(V), SV))};
   const double loss =
-      mu->moments->total - 2 * mat_dot(ex, X, basis.above) + mat_dot(ex, X, basis.below);
+      mu->loss->total - 2 * mat_dot(ex, X, basis.above) + mat_dot(ex, X, basis.below);
   // One row leaves nothing for the basis to say.
   if (mu->settings->restriction != RESTRICT_FIXED && X.rows > 1) {
     penalty_add_ratio_terms(ex, penalty, X, basis.above, basis.below);
-    ratio_apply(ex, basis, DENOMINATOR_OFFSET, 1, mu->X);
+    ratio_apply(ex, basis, NONNEGATIVE_OFFSET, 1, mu->X);
     restrict_basis(ex, mu->settings->restriction, mu->X);
   }
   const Mat next = significant(ex, mu->X);
   const Ratio coefficients = {mat_product(ex, mat_t(G), next),
                               mat_product(ex, SV, mat_product(ex, mat_t(X), next))};
-  ratio_apply(ex, coefficients, DENOMINATOR_OFFSET + penalty->l1 / 2, 1, mu->V);
+  ratio_apply(ex, coefficients, NONNEGATIVE_OFFSET + penalty->l1 / 2, 1, mu->V);
   const double objective =
       loss + penalty_on_basis(ex, penalty, next) + penalty_on_coefficients(ex, penalty, mu->V);
   return (Step){objective, fmax(fabs(objective), 1), STEP_TAKEN};
 }
 
-Trace nonnegative_mu(Exec *ex, const Moments *moments, const Settings *settings, Mat X, Mat V) {
-  NonnegativeMu mu = {moments, settings, X, V};
+Trace nonnegative_mu(Exec *ex, const Loss *loss, const Settings *settings, Mat X, Mat V) {
+  NonnegativeMu mu = {loss, settings, X, V};
   restrict_basis(ex, settings->restriction, X);
   const Stopping stopping = {settings->maxit, settings->epsilon, .first_test = 10, .patience = 1};
   return drive(ex, stopping, INFINITY, nonnegative_step, &mu);

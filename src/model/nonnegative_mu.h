@@ -1,11 +1,14 @@
 #ifndef FASTNMFKC_NONNEGATIVE_MU_H
 #define FASTNMFKC_NONNEGATIVE_MU_H
 
-#include "data/moments.h"
+#include "data/loss.h"
 #include "model/driver.h"
 #include "model/settings.h"
 
-// The multiplicative updates for Y ~ X C A with everything non-negative, from (X, V = C').
-Trace nonnegative_mu(Exec *ex, const Moments *moments, const Settings *settings, Mat X, Mat V);
+// What the published updates of the non-negative model add to each denominator.
+static const double NONNEGATIVE_OFFSET = 1e-10;
+
+// Those updates for Y ~ X C A on moments, from (X, V = C').
+Trace nonnegative_mu(Exec *ex, const Loss *loss, const Settings *settings, Mat X, Mat V);
 
 #endif

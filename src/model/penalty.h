@@ -13,6 +13,11 @@ static inline bool penalises_coefficients(const Penalty *penalty) {
   return penalty->l1 > 0 || penalty->l2 > 0;
 }
 
+// Whether C must be solved for as it is, not in whitened or centred terms.
+static inline bool constrains_coefficients(const Settings *settings) {
+  return settings->nonnegative || penalises_coefficients(&settings->penalty);
+}
+
 // The guard against components that cancel (see als.c): when it comes on, and how strongly.
 static const double CANCELLATION_LIMIT = 1e3, GUARD_STRENGTH = 1e-6;
 

@@ -31,14 +31,18 @@ static void predict_block(Exec *ex, void *context, int block) {
   Prediction *job = context;
   const Predictor *predictor = job->predictor;
   const int first = block * job->width, count = imin(job->width, job->out.cols - first);
-  const int P = predictor->X.rows;
+  const int P = predictor->X.v ? predictor->X.rows : predictor->C.rows;
   const Mat out = mat_cols(job->out, first, count), inputs = mat_cols(job->inputs, first, count);
   const Mat A = predictor->map ? mat_new(ex, predictor->C.cols, count) : inputs;
   if (predictor->map) features_apply(ex, predictor->map, inputs, A);
   const Mat B = mat_new(ex, job->C.rows, count);
   packed_mul(ex, B, job->C, A);
   const Mat scores = predictor->type == PREDICT_CLASS ? mat_new(ex, P, count) : out;
-  mat_mul(ex, scores, predictor->X, B);
+  if (predictor->X.v) {
+    mat_mul(ex, scores, predictor->X, B);
+  } else {
+    mat_copy(scores, B);
+  }
   const bool complete = ex->kernels->range((ptrdiff_t)mat_size(B), B.v).all_finite;
   if (!complete) job->incomplete = true;
   for (int n = 0; n < count; n++) {

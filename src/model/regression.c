@@ -1,17 +1,20 @@
 #include "model/regression.h"
 
+#include "linalg/product.h"
 #include "model/penalty.h"
 #include "model/ridge.h"
 
+#include <math.h>
+
 Coding regression_coding(const Settings *settings, bool warm) {
   if (settings->solver == SOLVER_MU) return warm ? CODING_SPLIT : CODING_RAW;
-  return penalises_coefficients(&settings->penalty) ? CODING_RAW : CODING_CENTRED;
+  return constrains_coefficients(settings) ? CODING_RAW : CODING_CENTRED;
 }
 
-static double *ridges_by_rank(Exec *ex, const Regression *r, int max_rank) {
+static double *ridges_by_rank(Exec *ex, const Regression *r, Mat responses, int max_rank) {
   const Settings *settings = r->settings;
   if (settings->ridge < 0 && ridge_may_help(settings->covariates, r->moments.count))
-    return ridge_choose(ex, &r->plain, &r->filled, max_rank);
+    return ridge_choose(ex, &r->plain, &r->filled, responses, max_rank);
   const Mat ridges = mat_new(ex, max_rank, 1);
   mat_fill(ridges, positive_part(settings->ridge));
   return ridges.v;
@@ -30,14 +33,53 @@ const Regression *regression_new(Exec *ex, Samples samples, const Moments *known
     r->moments = moments_join_signs(ex, &r->split);
   }
   r->plain = whitened_new(ex, &r->moments, 0, max_rank);
-  r->ridges = ridges_by_rank(ex, r, max_rank);
+  r->ridges = ridges_by_rank(ex, r, (Mat){0}, max_rank);
   bool exact = false;
   for (int q = 0; q < max_rank; q++) exact |= r->ridges[q] == 0;
-  if (exact && !row_scale && settings->solver == SOLVER_ALS)
+  if (exact && !row_scale && samples.A.v && coding == CODING_CENTRED)
     whitened_refine(ex, &r->plain, &r->filled);
   r->loss = row_scale ? loss_of_cells(ex, &r->samples, &r->filled, &r->moments, row_scale, max_rank)
                       : loss_of_moments(&r->moments);
   return r;
+}
+
+const Regression *regression_of_sides(Exec *ex, const Sides *sides, Mat A, const Settings *settings, int max_rank) {
+  Regression *r = exec_zeros(ex, 1, sizeof(Regression));
+  const int N = A.cols, P = sides->basis.WY.cols;
+  const Mat ones = mat_new(ex, P, 1);
+  mat_fill(ones, 1);
+  // Each column's mean weight stands in for its cells'.
+  const Mat weights = side_weights(ex, &sides->scores, ones), At = mat_clone(ex, mat_t(A));
+  mat_scale(weights, 1.0 / P);
+  const Mat own = mat_clone(ex, weights);
+  if (sides->column_weights) {
+    mat_scale_rows(ex, weights, sides->column_weights, weights);
+    mat_scale_rows(ex, At, sides->column_weights, At);
+  }
+  r->settings = settings;
+  r->filled = (Samples){mat_view(ones.v, 0, N), A, .column_weights = weights.v};
+  r->moments = moments_of(ex, &r->filled, CODING_RAW);
+  r->moments.G = side_cross(ex, &sides->basis, At);
+  r->moments.total = sides->total;
+  r->plain = whitened_new(ex, &r->moments, 0, max_rank);
+  const Mat U = r->plain.spectrum.vectors, responses = U.cols > 0 ? side_cross(ex, &sides->scores, U) : U;
+  for (int n = 0; n < N; n++) own.v[n] = own.v[n] > 0 ? 1 / own.v[n] : 0;
+  mat_scale_rows(ex, responses, own.v, responses);
+  r->ridges = ridges_by_rank(ex, r, mat_t(responses), max_rank);
+  r->loss = loss_of_sides(sides, A, &r->moments);
+  return r;
+}
+
+void regression_complete(Exec *ex, const RankedRegression *problem, Fit *fit) {
+  const Loss *loss = &problem->loss;
+  const Penalty *penalty = &problem->shared->settings->penalty;
+  fit->ridge = problem->whitened.ridge;
+  fit->bound = fit->gap = NAN;
+  fit->loss = fit->objective - penalty_of_split(ex, penalty, fit->X, fit->Cp.v ? fit->Cp : fit->C, fit->Cn);
+  if (!loss->ridge) return;
+  const Mat KC = mat_product(ex, mat_product(ex, mat_t(fit->X), fit->X), fit->C);
+  for (int d = 0; d < KC.cols; d++)
+    fit->loss -= loss->ridge[d] * mat_dot(ex, mat_cols(KC, d, 1), mat_cols(fit->C, d, 1));
 }
 
 const RankedRegression *regression_at_rank(Exec *ex, const Regression *shared, int rank) {

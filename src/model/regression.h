@@ -4,6 +4,7 @@
 
 #include "data/loss.h"
 #include "linalg/tridiagonal.h"
+#include "model/fit.h"
 #include "model/settings.h"
 
 typedef struct {
@@ -29,9 +30,17 @@ typedef struct {
 // The coding of the covariates that a solver needs. Penalties on C apply to the raw coefficients.
 Coding regression_coding(const Settings *settings, bool warm);
 
-// `known` holds the samples' finished moments in that coding, or is NULL.
+// `known` holds the samples' finished moments in that coding, or is NULL. With them, the
+// samples may be absent.
 const Regression *regression_new(Exec *ex, Samples samples, const Moments *known,
                                  const Settings *settings, Coding coding, int max_rank);
+
+// The same for a table that may be sparse.
+const Regression *regression_of_sides(Exec *ex, const Sides *sides, Mat A, const Settings *settings, int max_rank);
+
 const RankedRegression *regression_at_rank(Exec *ex, const Regression *shared, int rank);
+
+// Sets a fit's ridge and, from its objective, its loss.
+void regression_complete(Exec *ex, const RankedRegression *problem, Fit *fit);
 
 #endif

@@ -80,11 +80,11 @@ static Subsample pick_columns(Exec *ex, const Whitened *plain, const Samples *sa
   return picked;
 }
 
-static Scoring prepare_scoring(Exec *ex, const Whitened *plain, const Samples *samples) {
+static Scoring prepare_scoring(Exec *ex, const Whitened *plain, const Samples *samples, Mat responses) {
   const Moments *moments = plain->moments;
   const Mat Ut = mat_clone(ex, mat_t(plain->spectrum.vectors));
   const int k = Ut.rows, one = moments->frame.intercept;
-  Scoring scoring = {samples, moments, pick_columns(ex, plain, samples),
+  Scoring scoring = {samples, moments, samples->A.v ? pick_columns(ex, plain, samples) : (Subsample){0},
                      .G = mat_product(ex, Ut, moments->G), .totals = vec_zeros(ex, k)};
   scoring.Y = mat_new(ex, scoring.subsample.count, k);
   double *mean = vec_zeros(ex, k);
@@ -92,11 +92,21 @@ static Scoring prepare_scoring(Exec *ex, const Whitened *plain, const Samples *s
     mean[q] = AT(scoring.G, q, one) * moments->frame.level / AT(moments->S, one, one);
     AT(scoring.G, q, one) = 0;
   }
-  const int N = samples->Y.cols, width = imin(N, block_width(k));
+  if (!samples->A.v) { // the full regression's residual is taken to spread evenly over the directions
+    const double residual = positive_part(moments->total - mat_dot(ex, plain->Z, plain->Z)) / moments->G.rows;
+    for (int q = 0; q < k; q++) scoring.totals[q] = plain->spectrum.values[q] + residual;
+    for (int q = 0; q < k && one >= 0; q++)
+      scoring.totals[q] -= pow(mean[q] / moments->frame.level, 2) * AT(moments->S, one, one);
+  }
+  const int N = samples->A.cols, width = imin(N, block_width(k));
   const Mat block = mat_new(ex, k, width);
   for (int first = 0, next = 0; first < N; first += width) {
     const Mat Y = mat_cols(block, 0, imin(width, N - first));
-    mat_mul(ex, Y, Ut, mat_cols(samples->Y, first, Y.cols));
+    if (responses.v) {
+      mat_copy(Y, mat_cols(responses, first, Y.cols));
+    } else {
+      mat_mul(ex, Y, Ut, mat_cols(samples->Y, first, Y.cols));
+    }
     for (int j = 0; j < Y.cols; j++) {
       double *y = mat_col(Y, j);
       ex->kernels->shift_scale(k, sqrt(column_weight(samples, first + j)), y, mean, y);
@@ -143,6 +153,17 @@ static Path enter_path(Exec *ex, const Scoring *scoring, const double *units, Ma
                 mat_clone(ex, mat_rows(stacked, count, k)), errors};
 }
 
+// The factor of generalised cross-validation, 1 / (1 - the mean leverage)^2.
+static double mean_inflation(Exec *ex, const Moments *moments, const ShiftedFactor *factor, double ridge) {
+  double freedom = factor->n + (moments->frame.intercept >= 0), inverse = 0;
+  for (int j = factor->n - 1; j >= 0; j--) { // the diagonal of the inverse, from its end
+    inverse = factor->inverse_d[j] + (j + 1 < factor->n ? pow(factor->l[j + 1], 2) * inverse : 0);
+    freedom -= ridge * inverse;
+  }
+  exec_tick(ex, factor->n);
+  return 1 / pow(fmax(1 - freedom / moments->count, 1e-6), 2);
+}
+
 static void score_candidate(Exec *ex, void *context, int c) {
   const Path *path = context;
   const Scoring *scoring = path->scoring;
@@ -161,13 +182,14 @@ static void score_candidate(Exec *ex, void *context, int c) {
     const double slack = fmax(1 - excess[i] - weight * per_weight, 1e-14);
     excess[i] = scoring->subsample.stands_for[i] * (1 / (slack * slack) - 1);
   }
+  const double inflation = scoring->samples->A.v ? 1 : mean_inflation(ex, scoring->moments, &factor, ridge);
   for (int q = 0; q < C.rows; q++) {
     double error = scoring->totals[q];
     for (int d = 0; d < C.cols; d++)
       error -= AT(C, q, d) * (AT(path->G, q, d) + ridge * AT(C, q, d));
     double *e = mat_col(residuals, q);
     ex->kernels->multiply(count, e, e, e);
-    AT(path->errors, q, c) = positive_part(error) + ex->kernels->dot(count, e, excess);
+    AT(path->errors, q, c) = inflation * fmax(error, 1e-13 * scoring->totals[q]) + ex->kernels->dot(count, e, excess);
   }
 }
 
@@ -190,7 +212,7 @@ static double best_candidate(const double *errors, double norm) {
   return candidate(norm, best + (left - right) / (2 * (left + right)));
 }
 
-double *ridge_choose(Exec *ex, const Whitened *plain, const Samples *samples, int max_rank) {
+double *ridge_choose(Exec *ex, const Whitened *plain, const Samples *samples, Mat responses, int max_rank) {
   double *ridges = vec_zeros(ex, max_rank);
   const Moments *moments = plain->moments;
   const int D = moments->frame.D, k = plain->spectrum.vectors.cols;
@@ -204,7 +226,7 @@ double *ridge_choose(Exec *ex, const Whitened *plain, const Samples *samples, in
     greatest = fmax(greatest, standard[d]);
   }
   if (k > 0 && greatest > 0 && moments->count > 1) {
-    const Scoring scoring = prepare_scoring(ex, plain, samples);
+    const Scoring scoring = prepare_scoring(ex, plain, samples, responses);
     const Mat errors = mat_new(ex, k, CANDIDATES);
     const double norm = score_candidates(ex, &scoring, ones, errors);
     // With units far apart, even the first candidate would suppress the smaller covariates.

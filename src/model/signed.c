@@ -1,9 +1,8 @@
 #include "model/signed.h"
 
-#include "linalg/product.h"
 #include "model/nonnegative_mu.h"
 #include "model/penalty.h"
-#include "model/signed_als.h"
+#include "model/regression_als.h"
 #include "model/signed_mu.h"
 
 #include <math.h>
@@ -15,7 +14,8 @@ static void start_warm(Exec *ex, const Regression *shared, SplitFactors f) {
   const int D = f.Vp.rows;
   const Mat V = mat_new(ex, 2 * D, f.X.cols);
   mat_fill(V, 1);
-  nonnegative_mu(ex, &shared->split, &settings, f.X, V);
+  const Loss loss = loss_of_moments(&shared->split);
+  nonnegative_mu(ex, &loss, &settings, f.X, V);
   mat_copy(f.Vp, mat_rows(V, 0, D));
   mat_copy(f.Vn, mat_rows(V, D, D));
 }
@@ -43,26 +43,13 @@ static Fit multiplicative_fit(Exec *ex, const RankedRegression *problem, const S
   return fit;
 }
 
-static double ridge_term(Exec *ex, const Loss *loss, const Fit *fit) {
-  if (!loss->ridge) return 0;
-  const Mat KC = mat_product(ex, mat_product(ex, mat_t(fit->X), fit->X), fit->C);
-  double term = 0;
-  for (int d = 0; d < KC.cols; d++)
-    term += loss->ridge[d] * mat_dot(ex, mat_cols(KC, d, 1), mat_cols(fit->C, d, 1));
-  return term;
-}
-
 Fit signed_fit(Exec *ex, const RankedRegression *problem, const Start *start) {
   const Regression *shared = problem->shared;
   const Penalty *penalty = &shared->settings->penalty;
   Fit fit = shared->settings->solver == SOLVER_MU ? multiplicative_fit(ex, problem, start)
-                                                  : signed_als(ex, problem, start);
-  fit.ridge = problem->whitened.ridge;
-  fit.loss = fit.objective - ridge_term(ex, &problem->loss, &fit) -
-             penalty_of_split(ex, penalty, fit.X, fit.Cp.v ? fit.Cp : fit.C, fit.Cn);
-  fit.bound =
-      loss_varies_by_row(&problem->loss) ? NAN : whitened_bound(&shared->plain, problem->rank);
-  fit.gap = NAN;
+                                                  : regression_als(ex, problem, start);
+  regression_complete(ex, problem, &fit);
+  if (!loss_varies_by_row(&problem->loss)) fit.bound = whitened_bound(&shared->plain, problem->rank);
   if (!start->weighted && !isnan(fit.bound) && !penalises_basis(penalty) &&
       !penalises_coefficients(penalty)) {
     // An exact fit has a bound of 0, which the floor keeps from being divided by.

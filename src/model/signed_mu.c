@@ -125,18 +125,6 @@ static Ratio split_terms(Exec *ex, Mat p, Mat n) {
   return ratio;
 }
 
-// Each row of X times its own matrix among the triangles `grams`.
-static Mat rows_times(Exec *ex, Mat X, Mat grams) {
-  const Mat product = mat_zeros(ex, X.rows, X.cols);
-  for (int q = 0; q < X.cols; q++) {
-    for (int j = 0; j < X.cols; j++) {
-      const double *m = mat_col(grams, pair_index(q, j));
-      for (int p = 0; p < X.rows; p++) AT(product, p, q) += m[grams.rows > 1 ? p : 0] * AT(X, p, j);
-    }
-  }
-  return product;
-}
-
 // Steps `f` and returns its objective. p and n are the Hessian times Vp and Vn.
 static double damped_trial(Exec *ex, const SignedMu *mu, SplitFactors f, Mat p, Mat n,
                            double power) {

@@ -153,3 +153,17 @@ void fill_empty_columns(const Exec *ex, Mat X, Mat open) {
       x[p] = noise_at((uint64_t)q * (uint64_t)X.rows + (uint64_t)p) * (open.v ? AT(open, p, q) : 1);
   }
 }
+
+Mat open_cells(Exec *ex, int P, int rank, const int *anchors, const double *weights) {
+  if (!anchors && !weights) return (Mat){0};
+  const Mat open = mat_new(ex, P, rank);
+  for (int p = 0; p < P; p++) mat_fill(mat_rows(open, p, 1), !weights || weights[p] > 0);
+  for (int q = 0; q < rank && anchors; q++)
+    for (int j = 0; j < rank; j++) AT(open, anchors[q], j) *= j == q;
+  return open;
+}
+
+void prepare_start(const Exec *ex, Mat X, Mat open) {
+  if (open.v) ex->kernels->multiply((ptrdiff_t)mat_size(X), open.v, X.v, X.v);
+  fill_empty_columns(ex, X, open);
+}

@@ -25,4 +25,10 @@ void orthogonal_start(Exec *ex, Mat U, Mat X);
 // Gives every zero column of X fixed positive values, where `open` (if any) allows.
 void fill_empty_columns(const Exec *ex, Mat X, Mat open);
 
+// RowProblems' `open` for the anchor rows and for rows whose `weights` are 0; either may be NULL.
+Mat open_cells(Exec *ex, int P, int rank, const int *anchors, const double *weights);
+
+// Clears the cells of X that are not open, and fills its empty columns.
+void prepare_start(const Exec *ex, Mat X, Mat open);
+
 #endif

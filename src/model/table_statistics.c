@@ -9,11 +9,11 @@
 static const double MOST_VISITED_CELLS = 1e8;
 
 typedef struct {
-  const Network *data;
+  const WeightedTable *data;
   bool symmetric;
   Mat L, R; // by row
   // Over the cells of positive weight, and then weighted.
-  double count, fit, fit2, y, y2, cross;
+  double count, fit, fit2, y, y2, cross, plain_abs_r;
   double weight, r2, abs_r;
   double *row_sums, *row_counts;
 } Tally;
@@ -52,7 +52,8 @@ static void add_all_cells(Exec *ex, Tally *t) {
   t->fit2 = mat_dot(ex, mat_product(ex, mat_t(t->L), t->L), mat_product(ex, mat_t(t->R), t->R));
   t->weight = base * t->count;
   t->r2 = base * t->fit2;
-  t->abs_r = base * absolute_fit(ex, t, t->fit);
+  t->plain_abs_r = absolute_fit(ex, t, t->fit);
+  t->abs_r = base * t->plain_abs_r;
   mat_fill(mat_view(t->row_counts, t->L.rows, 1), t->R.rows);
 }
 
@@ -67,6 +68,7 @@ static void add_exceptions(Exec *ex, Tally *t) {
       t->count += (1 + mirrors) * valid;
       t->fit += (1 + mirrors) * valid * fit;
       t->fit2 += (1 + mirrors) * valid * fit * fit;
+      t->plain_abs_r += (1 + mirrors) * valid * fabs(fit);
       t->weight += weight;
       t->r2 += weight * fit * fit;
       t->abs_r += weight * fabs(fit);
@@ -78,9 +80,7 @@ static void add_exceptions(Exec *ex, Tally *t) {
 }
 
 static double weight_at(const Tally *t, int i, int j) {
-  if (t->symmetric) return network_weight(t->data, i, j);
-  const int entry = sparse_find(t->data->exceptions, i, j);
-  return entry < 0 ? t->data->base : sparse_value(t->data->exceptions, entry);
+  return (t->symmetric ? network_weight : listed_weight)(t->data, i, j);
 }
 
 static void add_column(Exec *ex, Tally *t, int j) {
@@ -100,6 +100,7 @@ static void add_column(Exec *ex, Tally *t, int j) {
     t->y2 += cells * y * y;
     t->cross += cells * y * fit;
     t->r2 += cells * w * y * (y - 2 * fit);
+    t->plain_abs_r += cells * (fabs(y - fit) - fabs(fit));
     t->abs_r += cells * w * (fabs(y - fit) - fabs(fit));
   }
   exec_tick(ex, 100.0 * column.count);
@@ -110,7 +111,7 @@ static double excess(double difference, double size) {
   return difference > 1e-14 * size ? difference : 0;
 }
 
-FitSums table_statistics(Exec *ex, const Network *data, bool symmetric, Mat L, Mat R) {
+FitSums table_statistics(Exec *ex, const WeightedTable *data, bool symmetric, Mat L, Mat R) {
   Tally t = {data,
              symmetric,
              mat_as_rows(ex, L),
@@ -130,6 +131,7 @@ FitSums table_statistics(Exec *ex, const Network *data, bool symmetric, Mat L, M
       [SUM_WEIGHTED_R2] = excess(t.r2, t.y2 * t.weight / t.count),
       [SUM_WEIGHTED_ABS_R] = t.abs_r < 0 ? 0 : t.abs_r,
       [SUM_R2] = excess(t.y2 - 2 * t.cross + t.fit2, t.y2),
+      [SUM_ABS_R] = t.plain_abs_r < 0 ? 0 : t.plain_abs_r,
       [SUM_Y2] = t.y2,
       [SUM_ROW_CENTRED_Y2] = excess(t.y2 - between_rows, t.y2),
       [SUM_CENTRED_FIT] = t.fit - t.y,

@@ -7,6 +7,6 @@
 
 // Cells have weight `base` but for the `exceptions`. If `symmetric`, these list only the upper
 // triangle. The sum of absolute residuals is NaN where it would take a pass over a huge fit.
-FitSums table_statistics(Exec *ex, const Network *data, bool symmetric, Mat L, Mat R);
+FitSums table_statistics(Exec *ex, const WeightedTable *data, bool symmetric, Mat L, Mat R);
 
 #endif

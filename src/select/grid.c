@@ -60,6 +60,7 @@ static void run_item(Exec *ex, void *context, int index) {
     exec_await(ex, &own->done, 1);
     const Fit fit = model->fit(ex, own->value, &cell->starts[item.start]);
     cell->fits[item.start] = fit_clone(&kept, fit);
+    cell->fits[item.start].anchors = cell->starts[item.start].anchors;
     exec_advance(ex);
   } else {
     exec_await(ex, &own->done, 1 + cell->start_count);

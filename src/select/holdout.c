@@ -4,17 +4,37 @@
 #include "linalg/product.h"
 #include "model/predict.h"
 
-Holdout holdout_new(Exec *ex, Samples samples, bool by_column) {
-  const Mat Y = samples.Y;
-  Holdout holdout = {samples, by_column, vec_zeros(ex, Y.rows), vec_zeros(ex, Y.rows)};
-  for (int n = 0; n < Y.cols; n++) {
-    for (int p = 0; p < Y.rows; p++) {
-      holdout.row_weights[p] += cell_weight(&samples, p, n);
-      holdout.row_sums[p] += cell_weight(&samples, p, n) * AT(Y, p, n);
-    }
+static void read_column(const Holdout *holdout, int n, double *y, double *w) {
+  if (holdout->table) {
+    weighted_table_column(holdout->table, n, y, w);
+    return;
   }
-  for (int p = 0; p < Y.rows; p++) holdout.mean += holdout.row_sums[p];
-  holdout.mean /= ex->kernels->absolute_sum(Y.rows, holdout.row_weights);
+  for (int p = 0; p < holdout->P; p++) {
+    y[p] = AT(holdout->samples.Y, p, n);
+    w[p] = cell_weight(&holdout->samples, p, n);
+  }
+}
+
+// Adds w and w * y of the listed columns, or of the first `count`, to their rows' sums.
+static void sum_columns(Exec *ex, const Holdout *holdout, const int *columns, int count, double *weights, double *sums) {
+  const int P = holdout->P;
+  double *y = vec_new(ex, P), *w = vec_new(ex, P);
+  for (int i = 0; i < count; i++) {
+    read_column(holdout, columns ? columns[i] : i, y, w);
+    for (int p = 0; p < P; p++) {
+      weights[p] += w[p];
+      sums[p] += w[p] * y[p];
+    }
+    exec_tick(ex, 10.0 * P);
+  }
+}
+
+Holdout holdout_new(Exec *ex, Samples samples, const WeightedTable *table, bool by_column) {
+  const int P = table ? table->Y.rows : samples.Y.rows, N = table ? table->Y.cols : samples.Y.cols;
+  Holdout holdout = {samples, table, P, by_column, vec_zeros(ex, P), vec_zeros(ex, P)};
+  sum_columns(ex, &holdout, NULL, N, holdout.row_weights, holdout.row_sums);
+  for (int p = 0; p < P; p++) holdout.mean += holdout.row_sums[p];
+  holdout.mean /= ex->kernels->absolute_sum(P, holdout.row_weights);
   return holdout;
 }
 
@@ -42,26 +62,25 @@ Mat holdout_columns(Exec *ex, const Holdout *holdout, Split split, Mat M) {
 
 typedef struct {
   int p, n;
+  double y, w;
 } Cell;
 
-// The i-th held-out cell, in the order in which predictions are returned.
-static Cell cell_at(const Holdout *holdout, Split split, int item, int row) {
-  const int P = holdout->samples.Y.rows, index = split.items[item];
-  return holdout->by_column ? (Cell){row, index} : (Cell){index % P, index / P};
+static Cell read_cell(const Holdout *holdout, int index) {
+  const int p = index % holdout->P, n = index / holdout->P;
+  const WeightedTable *table = holdout->table;
+  return table ? (Cell){p, n, table_at(&table->Y, p, n), listed_weight(table, p, n) * column_factor(table, n)}
+               : (Cell){p, n, AT(holdout->samples.Y, p, n), cell_weight(&holdout->samples, p, n)};
 }
 
 static double *training_means(Exec *ex, const Holdout *holdout, Split split) {
-  const Samples *samples = &holdout->samples;
-  const int P = samples->Y.rows;
-  double *means = vec_zeros(ex, P), *held_weights = vec_zeros(ex, P);
-  for (int i = 0; i < split.count; i++) {
-    for (int row = 0; row < (holdout->by_column ? P : 1); row++) {
-      const Cell c = cell_at(holdout, split, i, row);
-      held_weights[c.p] += cell_weight(samples, c.p, c.n);
-      means[c.p] += cell_weight(samples, c.p, c.n) * AT(samples->Y, c.p, c.n);
-    }
+  double *means = vec_zeros(ex, holdout->P), *held_weights = vec_zeros(ex, holdout->P);
+  if (holdout->by_column) sum_columns(ex, holdout, split.items, split.count, held_weights, means);
+  for (int i = 0; i < split.count && !holdout->by_column; i++) {
+    const Cell c = read_cell(holdout, split.items[i]);
+    held_weights[c.p] += c.w;
+    means[c.p] += c.w * c.y;
   }
-  for (int p = 0; p < P; p++) {
+  for (int p = 0; p < holdout->P; p++) {
     const double weight = holdout->row_weights[p] - held_weights[p];
     const bool trained = weight > 1e-12 * holdout->row_weights[p];
     means[p] = trained ? (holdout->row_sums[p] - means[p]) / weight : 0;
@@ -69,31 +88,36 @@ static double *training_means(Exec *ex, const Holdout *holdout, Split split) {
   return means;
 }
 
-static void score_column(const Samples *samples, int n, const double *predictions,
-                         const double *baseline, Scorer *scorer) {
-  const int P = samples->Y.rows, label = first_maximum(P, mat_col(samples->Y, n));
-  for (int p = 0; p < P; p++)
-    score_add(scorer, cell_weight(samples, p, n), AT(samples->Y, p, n), predictions[p],
-              baseline[p]);
-  const double weight = AT(samples->Y, label, n) > 0 ? cell_weight(samples, label, n) : 0;
-  scorer->score.all[SCORE_LABELLED] += weight;
-  if (first_maximum(P, predictions) == label) scorer->score.all[SCORE_CORRECT] += weight;
+static void score_columns(Exec *ex, const Holdout *holdout, Split split, Mat X, Mat B, const double *baseline,
+                          Scorer *scorer) {
+  const int P = holdout->P;
+  const Mat block = mat_new(ex, P, PANEL);
+  double *y = vec_new(ex, P), *w = vec_new(ex, P);
+  for (int i = 0; i < split.count; i++) {
+    const int count = imin(PANEL, split.count - i);
+    if (i % PANEL == 0) mat_mul(ex, mat_cols(block, 0, count), X, mat_cols(B, i, count));
+    const double *predictions = mat_col(block, i % PANEL);
+    read_column(holdout, split.items[i], y, w);
+    for (int p = 0; p < P; p++) score_add(scorer, w[p], y[p], predictions[p], baseline[p]);
+    const int label = first_maximum(P, y);
+    const double weight = y[label] > 0 ? w[label] : 0;
+    scorer->score.all[SCORE_LABELLED] += weight;
+    if (first_maximum(P, predictions) == label) scorer->score.all[SCORE_CORRECT] += weight;
+    exec_tick(ex, 50.0 * P);
+  }
 }
 
 void holdout_score(Exec *ex, const Holdout *holdout, Split split, Mat X, Mat B, Scorer *scorer) {
-  const Samples *samples = &holdout->samples;
   const double *baseline = training_means(ex, holdout, split);
   scorer->centre = holdout->mean;
   if (holdout->by_column) {
-    const Mat predictions = mat_product(ex, X, B);
-    for (int i = 0; i < split.count; i++)
-      score_column(samples, split.items[i], mat_col(predictions, i), baseline, scorer);
+    score_columns(ex, holdout, split, X, B, baseline, scorer);
     return;
   }
   const Mat rows = mat_clone(ex, mat_t(X));
   for (int i = 0; i < split.count; i++) {
-    const Cell c = cell_at(holdout, split, i, 0);
-    score_add(scorer, cell_weight(samples, c.p, c.n), AT(samples->Y, c.p, c.n),
-              ex->kernels->dot(B.rows, mat_col(rows, c.p), mat_col(B, c.n)), baseline[c.p]);
+    const Cell c = read_cell(holdout, split.items[i]);
+    score_add(scorer, c.w, c.y, ex->kernels->dot(B.rows, mat_col(rows, c.p), mat_col(B, c.n)), baseline[c.p]);
+    exec_tick(ex, 300);
   }
 }

@@ -1,18 +1,21 @@
-// Holding out columns or cells of dense samples, and scoring X B on them.
+// Holding out columns or cells of dense samples or of a weighted table, and scoring X B on them.
 #ifndef FASTNMFKC_HOLDOUT_H
 #define FASTNMFKC_HOLDOUT_H
 
 #include "data/samples.h"
+#include "data/weighted_table.h"
 #include "select/grid.h"
 
 typedef struct {
   Samples samples;
+  const WeightedTable *table; // in place of the samples, or NULL
+  int P;
   bool by_column;
   double *row_weights, *row_sums; // P each: of w and of w * y
   double mean;
 } Holdout;
 
-Holdout holdout_new(Exec *ex, Samples samples, bool by_column);
+Holdout holdout_new(Exec *ex, Samples samples, const WeightedTable *table, bool by_column);
 
 // The samples with weight 0 on what the split holds out.
 Samples holdout_training(Exec *ex, const Holdout *holdout, Split split);

@@ -89,7 +89,7 @@ static void add_held_blocks(Exec *ex, const Stage *stage, const Fit *best, doubl
 
 static void score(Exec *ex, const void *prepared, const Fit *best, Scorer *scorer) {
   const Stage *stage = prepared;
-  const Network *network = &stage->context->task->network;
+  const WeightedTable *network = &stage->context->task->network;
   const Graph *graph = &stage->problem->graph;
   const Totals all = totals_of(ex, &stage->context->whole), training = totals_of(ex, graph);
   const double baseline = training.weight > 0 ? training.y / training.weight : 0;

@@ -6,7 +6,7 @@
 #include "select/grid.h"
 
 typedef struct {
-  Network network;
+  WeightedTable network;
   const Settings *settings;
   NetworkType type;
   // With block folds, each node's group from 0 (N x partitions), and a split's one item is its

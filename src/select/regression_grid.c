@@ -25,7 +25,7 @@ static const void *prepare(Exec *ex, const void *shared, int split) {
   *stage = (Stage){context, context->grid->splits[split]};
   const Samples training = holdout_training(ex, &context->holdout, stage->split);
   const Moments *moments =
-      context->fold_moments ? fold_moments_of(ex, context->fold_moments, split, &training) : NULL;
+      context->fold_moments ? fold_moments_of(ex, context->fold_moments, split, &training) : task->moments;
   stage->regression =
       regression_new(ex, training, moments, task->settings, task->coding, context->grid->max_rank);
   return stage;
@@ -53,7 +53,7 @@ static void score(Exec *ex, const void *prepared, const Fit *best, Scorer *score
 void regression_grid_run(Exec *ex, const Grid *grid, const RegressionGrid *task) {
   const Samples samples = samples_simplify(ex, task->samples);
   Context context = {grid, task, .holdout = {samples}};
-  if (!grid->keep_fits) context.holdout = holdout_new(ex, samples, task->by_column);
+  if (!grid->keep_fits) context.holdout = holdout_new(ex, samples, NULL, task->by_column);
   const bool masked = samples.W.v || (!grid->keep_fits && !task->by_column);
   if (!grid->keep_fits && !masked)
     context.fold_moments = fold_moments_new(ex, grid, &context.holdout.samples, task->coding);

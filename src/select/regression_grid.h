@@ -7,6 +7,7 @@
 
 typedef struct {
   Samples samples;
+  const Moments *moments; // in place of the samples, or NULL
   const Settings *settings;
   Coding coding;
   bool by_column;

@@ -34,7 +34,7 @@ typedef struct {
 
 static inline double cell_loss(LossFunction loss, double y, double prediction) {
   if (loss == LOSS_SQUARED) return (y - prediction) * (y - prediction);
-  return prediction - (y > 0 ? y * log(prediction + 1e-10) : 0);
+  return prediction - (y > 0 ? y * log(fmax(prediction, 0) + 1e-10) : 0);
 }
 
 static inline void score_add(Scorer *scorer, double weight, double y, double prediction,

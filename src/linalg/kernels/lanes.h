@@ -41,6 +41,10 @@ INLINE Vec spread_sum(Vec v) {
   return halves + _mm256_permute_pd(halves, 5);
 }
 
+INLINE Vec square_root(Vec v) {
+  return _mm256_sqrt_pd(v);
+}
+
 // b where either is NaN.
 INLINE Vec larger(Vec a, Vec b) {
   return _mm256_max_pd(a, b);
@@ -61,6 +65,10 @@ INLINE Vec mul_add(Vec a, Vec b, Vec c) {
 
 INLINE Vec spread_sum(Vec v) {
   return splat(v[0] + v[1]);
+}
+
+INLINE Vec square_root(Vec v) {
+  return (Vec){sqrt(v[0]), sqrt(v[1])};
 }
 
 INLINE Vec larger(Vec a, Vec b) {

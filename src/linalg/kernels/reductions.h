@@ -59,6 +59,7 @@ INLINE void add_cells(const FitCells *cells, ptrdiff_t i, const bool masked, Vec
   sum[SUM_WEIGHTED_R2] = mul_add(w * r, r, sum[SUM_WEIGHTED_R2]);
   sum[SUM_WEIGHTED_ABS_R] += w * magnitude(r);
   sum[SUM_R2] = mul_add(r, r, sum[SUM_R2]);
+  sum[SUM_ABS_R] += magnitude(r);
   sum[SUM_Y2] = mul_add(y, y, sum[SUM_Y2]);
   sum[SUM_ROW_CENTRED_Y2] = mul_add(row_centred, row_centred, sum[SUM_ROW_CENTRED_Y2]);
   sum[SUM_CENTRED_FIT] += centred_fit;

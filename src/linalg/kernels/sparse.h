@@ -69,3 +69,16 @@ KERNEL void pair_products(const Sparse *pairs, int first, int end, const double 
         add_pairs(pairs, j, L, X.v, out, width, true);
   }
 }
+
+KERNEL void sampled_dots(const Sparse *S, Mat L, const double *R, double *out) {
+  const ptrdiff_t width = L.down;
+  for (int j = 0; j < S->cols; j++) {
+    const double *r = R + j * width;
+    for (int k = S->start[j], end = S->start[j + 1]; k < end; k++) {
+      const double *l = L.v + S->row[k] * width;
+      Vec sum = load(l) * load(r);
+      for (ptrdiff_t q = LANES; q < width; q += LANES) sum = mul_add(load(l + q), load(r + q), sum);
+      out[k] = spread_sum(sum)[0];
+    }
+  }
+}

@@ -1,5 +1,6 @@
 // Included once per build of the kernels, with KERNEL_NAME and KERNEL_TARGET defined.
 #include "linalg/kernels/elementwise.h"
+#include "linalg/kernels/functions.h"
 #include "linalg/kernels/product.h"
 #include "linalg/kernels/reductions.h"
 #include "linalg/kernels/sparse.h"
@@ -19,6 +20,11 @@ static const Kernels KERNEL_TABLE = {
     .split_signs = split_signs,
     .rotate = rotate,
     .cosine = cosine,
+    .exponential = exponential,
+    .root = root,
+    .divide = divide,
+    .log_dot = log_dot,
+    .sampled_dots = sampled_dots,
     .range = range,
     .fit_sums = fit_sums,
     .symmetric_pass = symmetric_pass,

@@ -1,9 +1,9 @@
-// "als" for the signed model: which starts to run, and on which form of the loss.
+// "als" for the models with covariates: which starts to run, and on which form of the loss.
 //
-// Without cell weights and penalties, all work is on the whitened problem, whose size does not
+// For a signed C without cell weights and penalties, all work is on the whitened problem, whose size does not
 // depend on N and whose bound says when to try another start. Otherwise that search, on the filled
 // data, provides the start for the true objective.
-#include "model/signed_als.h"
+#include "model/regression_als.h"
 
 #include "linalg/product.h"
 #include "model/als.h"
@@ -20,28 +20,11 @@ typedef struct {
   bool is_plain;            // it is the whitened loss and nothing else
 } Search;
 
-static Mat open_cells(Exec *ex, const Loss *loss, const int *anchors, int rank) {
-  if (!anchors && !loss->row_scale) return (Mat){0};
-  const Mat open = mat_new(ex, loss->G.rows, rank);
-  for (int p = 0; p < open.rows; p++)
-    mat_fill(mat_rows(open, p, 1), !loss->row_scale || loss->row_scale[p] > 0);
-  for (int q = 0; q < rank && anchors; q++)
-    for (int j = 0; j < rank; j++) AT(open, anchors[q], j) *= j == q;
-  return open;
-}
-
 static AlsFit fit_from(Exec *ex, const Search *search, CoefficientProblem problem, Mat X,
                        double bound) {
   X = mat_clone(ex, X);
-  if (search->open.v && (problem.settings->restriction != RESTRICT_FIXED || !search->start->X.v))
-    ex->kernels->multiply((ptrdiff_t)mat_size(X), search->open.v, X.v, X.v);
-  if (problem.settings->restriction != RESTRICT_FIXED) fill_empty_columns(ex, X, search->open);
-  return als_fit(ex, problem, X, search->open, bound);
-}
-
-static AlsFit better(AlsFit held, AlsFit challenger, double total) {
-  return !held.X.v || clearly_lower(challenger.objective, held.objective, total) ? challenger
-                                                                                 : held;
+  if (problem.settings->restriction != RESTRICT_FIXED || !search->start->X.v) prepare_start(ex, X, search->open);
+  return als_fit(ex, problem, X, (Mat){0}, search->open, bound);
 }
 
 // A fit that ran out of iterations would do so from other starts too. Small problems are cheap
@@ -66,7 +49,7 @@ static AlsFit search_starts(Exec *ex, const Search *search, const Settings *sett
     if (!spectral_start(ex, whitened->spectrum.vectors, (StartKind)kind, search->start->anchors, X))
       continue;
     best =
-        better(best, fit_from(ex, search, problem, X, search->is_plain ? bound : -1), loss.total);
+        als_better(best, fit_from(ex, search, problem, X, search->is_plain ? bound : -1), loss.total);
   }
   return best;
 }
@@ -109,19 +92,24 @@ static AlsFit best_fit(Exec *ex, const Search *search) {
   if (search->is_plain) return search_starts(ex, search, settings, best);
   Settings unpenalised = *settings;
   unpenalised.penalty = (Penalty){0};
+  unpenalised.nonnegative = false;
   const Mat X = search_starts(ex, search, &unpenalised, (AlsFit){0}).X;
   unscale_rows(&problem->loss, X);
-  return better(best, fit_from(ex, search, search->exact, X, -1), problem->loss.total);
+  best = als_better(best, fit_from(ex, search, search->exact, X, -1), problem->loss.total);
+  // That basis may span the right space and yet be too narrow a cone for C >= 0.
+  const bool retry = settings->nonnegative && best.trace.converged && settings->restriction != RESTRICT_FIXED;
+  if (!retry || X.cols == 1 || !spectral_start(ex, problem->whitened.spectrum.vectors, START_PARTS, NULL, X)) return best;
+  return als_better(best, fit_from(ex, search, search->exact, X, -1), problem->loss.total);
 }
 
-Fit signed_als(Exec *ex, const RankedRegression *problem, const Start *start) {
+Fit regression_als(Exec *ex, const RankedRegression *problem, const Start *start) {
   const Settings *settings = problem->shared->settings;
   const Whitened *whitened = &problem->whitened;
-  const bool raw_penalty = penalises_coefficients(&settings->penalty);
-  const bool is_white = !raw_penalty && !loss_varies_by_row(&problem->loss);
+  const bool in_raw_terms = constrains_coefficients(settings);
+  const bool is_white = !in_raw_terms && !loss_varies_by_row(&problem->loss);
   const Loss loss = is_white ? loss_of_whitened(whitened) : problem->loss;
   const Search search = {problem, start,
-                         .open = open_cells(ex, &problem->loss, start->anchors, problem->rank),
+                         .open = open_cells(ex, loss.G.rows, problem->rank, start->anchors, problem->loss.row_scale),
                          .exact = {&loss, settings, &whitened->factor, &problem->reduced, 0},
                          .is_plain = is_white && !penalises_basis(&settings->penalty)};
   const AlsFit best = best_fit(ex, &search);
@@ -131,6 +119,6 @@ Fit signed_als(Exec *ex, const RankedRegression *problem, const Start *start) {
   } else {
     mat_copy(C, mat_t(best.V));
   }
-  if (!raw_penalty) whitened_finish(ex, whitened, C);
+  if (!in_raw_terms) whitened_finish(ex, whitened, C);
   return (Fit){best.X, C, .trace = best.trace, .objective = best.objective, .guard = best.guard};
 }

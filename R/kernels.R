@@ -1,0 +1,114 @@
+kernel_names <- c("Gaussian", "Exponential", "Periodic", "Linear", "NormalizedLinear", "Polynomial")
+
+#' Kernel covariates
+#'
+#' With d the distance between a column u of `U` and a column v of `V`, the kernels are:
+#' `"Gaussian"`, exp(-beta d^2); `"Exponential"`, exp(-beta d); `"Periodic"`,
+#' exp(-beta1 sin(beta2 d)^2); `"Linear"`, u'v; `"NormalizedLinear"`, their cosine; and `"Polynomial"`,
+#' (u'v + beta)^degree. Negative values become 0, and so do exponentials below 1e-150.
+#'
+#' Use `nmfkc.kernel(U)` as `A`, and `nmfkc.kernel(U, newU)` as `newA`.
+#'
+#' @param U A p x N numeric matrix with samples in columns.
+#' @param V A p x M numeric matrix, by default `U`. For the three kernels of distances it may have NA:
+#'   the squared distance over the observed coordinates is then scaled up to all p, and is 0 if none is
+#'   observed.
+#' @param kernel A string: one of the six above.
+#' @param ... Must be empty.
+#' @param beta A positive number, by default 0.5; for `"Periodic"` two, by default 1; for `"Polynomial"`
+#'   any non-negative number, by default 0.
+#' @param degree For `"Polynomial"`: a whole number, by default 2.
+#' @param na.method `"pds"`, the partial distances described for `V`.
+#' @param cores A whole number of threads.
+#' @return An N x M matrix named by the columns of `U` and `V`, with attributes `params`, `kernel` and
+#'   `function.name`.
+#' @seealso [nmfkc.kernel.beta.cv()] for the bandwidth, [nmfkc.kernel.gram()] for many samples.
+#' @examples
+#' U <- t(cars["speed"])
+#' fit <- nmfkc(t(cars["dist"]), nmfkc.kernel(U, beta = 0.02), rank = 1)
+#' predict(fit, nmfkc.kernel(U, c(10, 20), beta = 0.02))
+#' @export
+nmfkc.kernel <- function(U, V = NULL,
+                         kernel = c("Gaussian", "Exponential", "Periodic", "Linear", "NormalizedLinear", "Polynomial"),
+                         ..., beta = NULL, degree = NULL, na.method = "pds", cores = getOption("mc.cores", 2L)) {
+  check_dots_empty()
+  kernel <- check_choice(kernel, "kernel", kernel_names)
+  kernel_matrix(U, V, kernel, kernel_params(kernel, beta, degree), na.method, cores, "nmfkc.kernel")
+}
+
+#' @rdname nmfkc.kernel
+#' @export
+nmfkc.kernel.gaussian <- function(U, V = NULL, beta = 0.5, na.method = "pds", ..., cores = getOption("mc.cores", 2L)) {
+  check_dots_empty()
+  kernel_matrix(U, V, "Gaussian", check_positive(beta, "beta"), na.method, cores, "nmfkc.kernel.gaussian")
+}
+
+kernel_params <- function(kernel, beta, degree) {
+  unused <- c(if (kernel != "Polynomial" && !is.null(degree)) "degree", if (grepl("Linear", kernel) && !is.null(beta)) "beta")
+  if (length(unused) > 0) abort("argument", "The {kernel} kernel has no {.arg {unused}}.")
+  if (kernel == "Periodic" && !length(beta) %in% c(0, 2)) stop_argument(beta, "beta", "two positive numbers")
+  switch(kernel,
+    Gaussian = ,
+    Exponential = check_positive(beta %||% 0.5, "beta"),
+    Periodic = check_bandwidths(beta %||% c(1, 1)),
+    Polynomial = list(beta = check_number(beta %||% 0, "beta"), degree = as.double(check_count(degree %||% 2, "degree")))
+  )
+}
+
+kernel_map <- function(landmarks, kernel, params) {
+  if (grepl("Linear", kernel)) {
+    unit <- kernel == "NormalizedLinear"
+    return(new_map("Polynomial", t(if (unit) unit_columns(landmarks) else landmarks), 0, 1, unit = unit))
+  }
+  params <- unlist(params)
+  new_map(kernel, t(landmarks), params[1], params[2])
+}
+
+kernel_matrix <- function(U, V, kernel, params, na.method, cores, name) {
+  check_choice(na.method, "na.method", "pds")
+  U <- as_inputs(U, "U")
+  V <- if (is.null(V)) U else as_new_samples(V, "V", nrow(U), rownames(U))
+  complete <- check_values(V, "V", allow.na = kernel %in% kernel_names[1:3])$finite
+  check_feature_size(ncol(U), V, "nmfkc.kernel.gram() works from a few landmarks instead.")
+  K <- apply_map(kernel_map(U, kernel, params), V, cores, colnames(U))
+  for (j in if (!complete) which(colSums(is.na(V)) > 0)) {
+    seen <- !is.na(V[, j])
+    stretch <- if (any(seen)) sqrt(length(seen) / sum(seen)) else 0
+    K[, j] <- apply_map(kernel_map(U * seen * stretch, kernel, params), matrix(replace(V[, j], !seen, 0) * stretch), 1)
+  }
+  attr(K, "params") <- params
+  attr(K, "kernel") <- kernel
+  attr(K, "function.name") <- name
+  K
+}
+
+#' Choose a kernel's bandwidth
+#'
+#' Runs [nmfkc.cv()] on `nmfkc.kernel(U, V)` for each candidate.
+#'
+#' @inheritParams nmfkc.rff.beta.cv
+#' @param Y Non-negative responses, with a column per column of `V`, or of `U` without `V`.
+#' @param U,V As for [nmfkc.kernel()].
+#' @param beta Positive numbers; by default the grid of [nmfkc.kernel.beta.nearest.med()] on `V`, or on
+#'   `U` without `V`.
+#' @param ... Options of [nmfkc.cv()], named in full.
+#' @param kernel `"Gaussian"`, `"Exponential"` or `"Polynomial"`.
+#' @param degree As for [nmfkc.kernel()].
+#' @return A list of the best `beta`, and `objfunc`, the held-out losses named by candidate.
+#' @examples
+#' nmfkc.kernel.beta.cv(t(cars["dist"]), rank = 1, t(cars["speed"]), beta = 10^(-3:0))
+#' @export
+nmfkc.kernel.beta.cv <- function(Y, rank = 2, U, V = NULL, beta = NULL, plot = TRUE, ..., Q = NULL,
+                                 kernel = "Gaussian", degree = NULL) {
+  check_present(environment(), "Y", "U")
+  plot <- check_flag(plot, "plot")
+  kernel <- check_choice(kernel, "kernel", c("Gaussian", "Exponential", "Polynomial"))
+  rank <- check_count(Q %||% rank, "rank")
+  cores <- list(...)$cores %||% default_cores()
+  beta <- check_bandwidths(beta %||% nmfkc.kernel.beta.nearest.med(V %||% U, cores = cores)$beta_candidates)
+  losses <- search_losses(sprintf("beta = %g", beta), function(i) {
+    nmfkc.cv(Y, nmfkc.kernel(U, V, kernel, beta = beta[i], degree = degree, cores = cores), rank, ...)
+  })
+  if (plot) plot_bandwidths(beta, matrix(losses))
+  list(beta = beta[which.min(losses)], objfunc = stats::setNames(losses, beta))
+}

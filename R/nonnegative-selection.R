@@ -1,0 +1,64 @@
+#' Cross-validate the non-negative model, and choose its rank
+#'
+#' As [nmfkc.signed.cv()], [nmfkc.signed.ecv()] and [nmfkc.signed.rank()], with the loss of `method`.
+#'
+#' `nmfkc.cv()` predicts held-out columns from their covariates. A symmetric `A` from [nmfkc.kernel()]
+#' also loses the held-out samples' rows. Without covariates, or with the identity, held-out columns get
+#' the scores that fit them best, so a higher rank always looks better: use `nmfkc.ecv()` for the rank.
+#'
+#' @inheritParams nmfkc.signed.cv
+#' @inheritParams nmfkc.signed.rank
+#' @inheritParams nmfkc
+#' @param Y,A As for [nmfkc()], but no Gram object.
+#' @param ... Options of [nmfkc()], named in full, such as `method`, `Y.weights`, `seed` and `cores`.
+#' @return As for the signed model, with two differences. `sigma` is NA under `"KL"`. From `nmfkc.cv()`,
+#'   `objfunc` is the mean loss of all held-out cells and `objfunc.block` each fold's summed loss.
+#' @examples
+#' Y <- t(nmfkc.normalize(mtcars))
+#' nmfkc.ecv(Y, rank = 1:4)
+#' nmfkc.rank(Y, rank = 1:4)$rank.best
+#' nmfkc.cv(t(cars["dist"]), nmfkc.kernel(t(cars["speed"]), beta = 0.02), rank = 1)
+#' @export
+nmfkc.cv <- function(Y, A = NULL, rank = 2, data, ..., Q = NULL, nfolds = NULL, div = NULL, folds = NULL,
+                     seeds = NULL, shuffle = TRUE, stratify = FALSE, pred = FALSE) {
+  job <- nonnegative_selection(environment(), ...)
+  samples <- job$samples
+  A <- samples$A
+  is_square <- !is.null(A) && nrow(A) == ncol(A)
+  if (is_square && all(diag(A) == 1) && sum(A) == nrow(A) && is.null(attr(A, "kernel"))) {
+    samples <- with_covariates(samples, NULL)
+  } else if (is_square && isTRUE(startsWith(c(attr(A, "function.name"), "")[1], "nmfkc.kernel")) && is_symmetric(A)) {
+    samples$refit <- function(held) with_covariates(samples, A[-held, , drop = FALSE])
+  }
+  model <- refitted_model(samples, function(samples) nonnegative_model(samples, job$ranks, job$options, "columns"))
+  structure(column_cv(model, samples, job$ranks, job$request, job$options, pooled = TRUE), class = "nmfkc.cv")
+}
+
+#' @rdname nmfkc.cv
+#' @export
+nmfkc.ecv <- function(Y, A = NULL, rank = 1:3, data, ..., Q = NULL, nfolds = NULL, div = NULL, folds = NULL,
+                      seeds = NULL, pred = FALSE) {
+  nonnegative_ecv(nonnegative_selection(environment(), ...))
+}
+
+#' @rdname nmfkc.cv
+#' @export
+nmfkc.rank <- function(Y, A = NULL, rank = 1:2, detail = "full", plot = TRUE, data, ..., Q = NULL, nfolds = NULL,
+                       div = NULL, folds = NULL, seeds = NULL) {
+  job <- nonnegative_selection(environment(), ...)
+  ecv <- if (job$request$detail == "full") nonnegative_ecv(job)
+  model <- nonnegative_model(job$samples, job$ranks, job$options)
+  select_rank(model, fit_measure(job, model), job$ranks, ecv, job$options, "nmfkc rank selection", job$request$plot)
+}
+
+nonnegative_ecv <- function(job) {
+  model <- nonnegative_model(job$samples, job$ranks, job$options, "cells")
+  structure(cell_cv(model, job$samples, job$ranks, job$request, job$options), class = "nmfkc.ecv")
+}
+
+nonnegative_selection <- function(env, ...) {
+  job <- selection_job(env, list(...), nmfkc)
+  job$samples <- model_samples(env, job$options, nonnegative = TRUE, selects = TRUE)
+  if (job$samples$shape$P > 1) warn_high_rank(max(job$ranks), job$samples$shape$P)
+  job
+}

@@ -1,0 +1,157 @@
+#' Non-negative matrix factorization, with or without covariates
+#'
+#' Fits \eqn{Y \approx XB}{Y ~ XB}, or with covariates \eqn{Y \approx XCA}{Y ~ XCA}, where everything is
+#' non-negative. Samples are columns. A sparse `Y` stays sparse.
+#'
+#' Under `method = "EU"` the loss is the weighted sum of squared residuals. `"als"` starts from a
+#' truncated singular value decomposition and alternates extrapolated coordinate sweeps; it stops, and
+#' treats starts and `ridge`, as for [nmfkc.signed()]. `"mu"` runs the published multiplicative updates,
+#' and without weights gives the numbers of the package \pkg{nmfkc}.
+#'
+#' Under `"KL"` the loss is \eqn{\sum W (\hat Y - Y \log \hat Y)}{sum(W * (fit - Y * log(fit)))}, and the
+#' updates are always multiplicative. By default they start from a least-squares fit without zeros, and
+#' stop when the divergence changes by less than `epsilon` of itself. `solver = "mu"` gives the
+#' published start and stopping rule.
+#'
+#' @inheritParams nmfkc.signed
+#' @inheritParams formulas
+#' @param Y Non-negative responses: P x N, as for [nmfkc.signed()]; a [formula][formulas]; or a
+#'   [Gram object][nmfkc.gram].
+#' @param A Non-negative covariates (D x N), a Gram object, or `NULL`.
+#' @param rank,Q The number of bases, a whole number; by default 2. With one row of `Y` it is 1. `Q` is
+#'   an alias; `rank` wins.
+#' @param method `"EU"` or `"KL"`.
+#' @param ridge `"auto"` or a non-negative number. It needs covariates and `"EU"`.
+#' @param C.init A non-negative start of C: Q x D, or Q x N without covariates.
+#' @param C.L1 A non-negative number, times the sum of C (of B, without covariates).
+#' @param nstart A whole number: of whole fits, or under `"mu"` of tries for the start of X.
+#' @param detail `"fast"`; `"full"` to add three measures of the samples' clustering to `criterion`; or
+#'   `"minimal"` to leave out the fitted values, statistics, shares and clusters.
+#' @param print.trace `TRUE` to report the objective at every tenth step, after the fit.
+#'
+#' @return A list of class `c("nmfkc", "nmf")`, with [methods][predict.nmfkc].
+#' \item{X, B, C, XB}{The factors (without covariates C is B), and the fitted values or, beyond 1e7
+#'   cells, `NULL`.}
+#' \item{B.prob, B.cluster, X.prob, X.cluster}{Each column's shares of B and each row's of X, and which is
+#'   largest; NA where all are 0.}
+#' \item{sigma, mae}{The standard deviation and mean absolute value of the observed residuals.}
+#' \item{criterion}{`effective.rank` and `effective.rank.index` (see [nmfkc.signed.rank()]). With
+#'   `"full"`: the mean `silhouette` of `B.cluster` among Y's columns, the cophenetic correlation `CPCC`
+#'   of B's columns under complete linkage, and `dist.cor`, the correlation of Y's and B's column
+#'   distances. These are NA with masked cells or more than 2,000 samples.}
+#' \item{A.attr, formula.meta}{The attributes of `A`, and what a formula said.}
+#' \item{...}{The other fields are as for [nmfkc.signed()]. Under `"mu"`, `objfunc.iter` starts at step
+#'   10.}
+#' @seealso [nmfkc.rank()], [nmfkc.kernel()].
+#' @examples
+#' fit <- nmfkc(t(iris[1:4]), rank = 2)
+#' fit$X
+#' table(fit$B.cluster, iris$Species)
+#'
+#' coef(nmfkc(mpg + qsec ~ drat + factor(gear), data = mtcars, rank = 1))
+#' @export
+nmfkc <- function(Y, A = NULL, rank = NULL, data, epsilon = 1e-4, maxit = 5000, verbose = TRUE, ..., Q = NULL,
+                  method = "EU", solver = getOption("fastnmfkc.solver", "als"), ridge = "auto", Y.weights = NULL,
+                  X.restriction = "colSums", X.init = NULL, X.anchor = NULL, C.init = NULL, X.L2.ortho = 0,
+                  X.L2.smooth = 0, C.L1 = 0, nstart = 1, detail = "fast", print.trace = FALSE, seed = 123,
+                  prefix = "Basis", pars = NULL, features = "none", D = NULL, beta = NULL,
+                  na.action = stats::na.omit, cores = getOption("mc.cores", 2L), parallel = "threads") {
+  started <- elapsed()
+  check_dots_empty()
+  call <- match.call()
+  options <- complete_options(given_options(nmfkc, call, environment()), nmfkc)
+  rank <- check_count(rank %||% Q %||% 2, "rank")
+  samples <- model_samples(environment(), options, nonnegative = TRUE)
+  model <- nonnegative_model(samples, rank, options)
+  warn_high_rank(min(rank, model$most.rank), samples$shape$P)
+  run <- best_run(fit_ranks(model, rank, options)[[1]])
+  check_outcome(list(run), options)
+  fit <- new_nonnegative_fit(run, samples, options)
+  if (options$verbose) message(fit$dims, ", method \"", fit$method, "\", solver \"", fit$solver, "\"")
+  shown <- if (options$print.trace) which(seq_along(run$trace) %% 10 == 0 | seq_along(run$trace) == fit$iter)
+  if (options$print.trace) message(paste0(shown, ": ", format(run$trace[shown]), collapse = "\n"))
+  fit$call <- slim_call(call, "nmfkc")
+  fit$runtime <- elapsed() - started
+  fit
+}
+
+# Whether the fit can work on moments. Otherwise it works on the table itself.
+uses_moments <- function(samples, options, by.cell) {
+  if (!is.null(samples$gram)) {
+    if (samples$gram$signed || samples$signed || options$method != "EU") {
+      abort("argument", "{.fn nmfkc} needs a Gram object without negative values, and {.code method = \"EU\"}.")
+    }
+    return(TRUE)
+  }
+  shape <- samples$shape
+  if (is.null(samples$A) || !is.matrix(samples$Y) || options$method != "EU") {
+    return(FALSE)
+  }
+  options$solver == "als" || (!by.cell && is.null(samples[["W"]]) && (shape$D <= 2 * shape$N || isTRUE(options$ridge > 0)))
+}
+
+# The model of grid.R. `holds` is what its splits hold out: "nothing", "columns" or "cells".
+nonnegative_model <- function(samples, ranks, options, holds = "nothing") {
+  shape <- samples$shape
+  on_moments <- uses_moments(samples, options, holds == "cells")
+  takes_ridge <- on_moments || (!is.null(samples$A) && options$method == "EU" && options$solver == "als")
+  if (!takes_ridge && is.numeric(options$ridge) && options$ridge > 0) {
+    abort("argument", "{.arg ridge} needs covariates and {.code method = \"EU\"}, and under weights {.code solver = \"als\"}.")
+  }
+  check_nonnegative_size(samples, max(ranks), options, takes_ridge, holds)
+  data <- if (on_moments) moment_arguments(samples) else list(data = as_weighted_table(samples), A = samples$A)
+  list(
+    routine = if (on_moments) "regression" else "table", width = if (holds == "columns") shape$P else 1,
+    most.rank = if (shape$P == 1) 1L, back = identity,
+    arguments = c(data, list(by.column = holds == "columns", settings = core_settings(options, shape$D, TRUE))),
+    starts = function(held, seed) {
+      options$seed <- seed
+      # Only evaluated by a start that reads the data.
+      delayedAssign("Y", filled_responses(training_samples(dense_samples(samples, "This start"), held, holds == "columns")))
+      columns <- setdiff(seq_len(if (is.null(options$C.init)) 0 else shape$N), if (holds == "columns") held)
+      function(rank) nonnegative_starts(Y, shape, rank, options, columns)
+    }
+  )
+}
+
+check_nonnegative_size <- function(samples, rank, options, moments, holds) {
+  shape <- lapply(samples$shape[c("P", "N", "D")], function(count) as.double(count %||% 0))
+  sides <- shape$P + if (is.null(samples$gram)) shape$N else 0
+  masked <- holds == "cells" || !is.null(samples[["W"]]) || !is.null(samples$table$exceptions)
+  check_size(
+    moments * 4 * shape$D * (shape$D + shape$P) + rank^2 * (4 + masked * sides) +
+      (12 + 2 * options$nstart) * rank * (sides + shape$D) + 4000 * options$nstart,
+    "This fit", "Use fewer covariates, as from nmfkc.kernel.gram(), or a lower rank."
+  )
+}
+
+# The responses for a start to read: masked cells get their row's mean.
+filled_responses <- function(samples) {
+  weights <- sample_weights(samples)
+  Y <- start_responses(samples)
+  if (is.null(weights)) {
+    return(Y)
+  }
+  W <- cell_weights(weights, Y)
+  Y + (W == 0) * rowSums(Y) / (rowSums(W > 0) + 1e-10)
+}
+
+# `columns` are those of B that a given C.init has to cover, without covariates.
+nonnegative_starts <- function(Y, shape, rank, options, columns) {
+  anchors <- find_anchors(options$X.anchor, Y, rank, shape$D %||% shape$N)
+  C <- if (!is.null(options$C.init)) given_coefficients(options$C.init, shape, rank, non.negative = TRUE)
+  if (is.null(shape$D)) C <- C[, columns, drop = FALSE]
+  X <- if (shape$P == 1) {
+    matrix(1)
+  } else if (is.matrix(options$X.init) && is.null(anchors)) {
+    given_basis(options$X.init, shape, rank)
+  } else if (options$solver == "mu" || (is.null(anchors) && options$X.init != "spectral")) {
+    nonnegative_basis(Y, shape$P, rank, options, anchors, options$seed)
+  }
+  if (options$solver == "mu" && options$X.restriction %in% restrictions[1:2] && any(colSums(X) == 0) && max(X) > 0) {
+    abort("argument", "{.arg X.init} has a column of zeros, which {.code solver = \"mu\"} cannot normalise.")
+  }
+  first <- list(X = X, C = C, anchors = if (!is.null(anchors)) anchors - 1L)
+  restarts <- if (options$solver == "als" && options$X.restriction != "fixed") seq_len(options$nstart)[-1]
+  c(list(first), lapply(restarts, function(k) c(random_restart(shape$P, rank, start_seed(options, k)), first["anchors"])))
+}

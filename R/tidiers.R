@@ -1,0 +1,76 @@
+#' Fits as data frames
+#'
+#' Methods for the generics of the package \pkg{generics}, which \pkg{broom} also exports.
+#'
+#' @param x A fit of class `"nmf"`.
+#' @param matrix `"XC"` for the effect of each covariate on each response, `"C"`, or `"X"`. The default is
+#'   `"XC"` for a model with covariates and `"X"` for others.
+#' @param data The data frame that was fitted, or any with a row per sample or node.
+#' @param newdata For a fit to a formula: a data frame of new samples.
+#' @param ... Ignored.
+#' @return A data frame. `tidy()` has a row per cell of the matrix, with its `estimate`. `glance()` has one
+#'   row. `augment()` has a row per sample: the data, and `.fitted` (with the response's name, if there
+#'   are several), `.resid` where the data hold the responses, and `.class` for a class response. For a
+#'   network it has a row per node, with `.cluster` and the memberships.
+#' @examplesIf requireNamespace("generics", quietly = TRUE)
+#' fit <- nmfkc.signed(mpg + hp ~ wt + qsec, data = mtcars)
+#' generics::tidy(fit)
+#' generics::glance(fit)
+#' head(generics::augment(fit, mtcars))
+#' @name tidiers
+NULL
+
+#' @rdname tidiers
+#' @exportS3Method generics::tidy
+tidy.nmf <- function(x, matrix = NULL, ...) {
+  is_network <- inherits(x, "nmfkc.net")
+  choices <- c(if (has_covariates(x)) "XC", "X", "C")
+  matrix <- check_choice(matrix %||% choices[1], "matrix", choices)
+  M <- if (matrix == "XC") x$X %*% x$C else x[[matrix]]
+  columns <- switch(matrix,
+    XC = c("response", "term"),
+    X = c(if (is_network) "node" else "response", "basis"),
+    C = c("basis", if (is_network) "other.basis" else "term")
+  )
+  labels <- function(side) dimnames(M)[[side]] %||% as.character(seq_len(dim(M)[side]))
+  list2DF(stats::setNames(list(rep(labels(1), each = ncol(M)), rep(labels(2), nrow(M)), c(t(M))), c(columns, "estimate")))
+}
+
+#' @rdname tidiers
+#' @exportS3Method generics::glance
+glance.nmf <- function(x, ...) {
+  fields <- c("rank", "objfunc", "r.squared", "r.squared.centered", "sigma", "mae", "ridge", "iter", "converged", "solver")
+  list2DF(c(unclass(x)[intersect(fields, names(x))], nobs = x$n.obs))
+}
+
+#' @rdname tidiers
+#' @exportS3Method generics::augment
+augment.nmf <- function(x, data = NULL, newdata = NULL, ...) {
+  data <- newdata %||% data
+  recipe <- x$formula.meta
+  predicts <- !is.null(newdata) || (!is.null(data) && !is.null(recipe) && has_covariates(x))
+  added <- if (inherits(x, "nmfkc.net")) {
+    c(list(.cluster = x$X.cluster), as_frame_columns(t(x$X.prob), ".prob"))
+  } else {
+    predicted <- function(type) stats::predict(x, newdata = if (predicts) data, type = type)
+    values <- predicted("response")
+    observed <- !is.null(recipe) && is.null(recipe$levels) && all(unlist(lapply(recipe$responses, all.vars)) %in% names(data))
+    c(
+      as_frame_columns(values, ".fitted"), if (!is.null(recipe$levels)) list(.class = predicted("class")),
+      if (observed) as_frame_columns(recipe_responses(recipe, data) - values, ".resid")
+    )
+  }
+  if (is.null(data)) {
+    return(list2DF(added))
+  }
+  if (!is.data.frame(data) || nrow(data) != length(added[[1]])) {
+    stop_argument(data, "data", paste("a data frame of", length(added[[1]]), "rows"))
+  }
+  data[names(added)] <- added
+  data
+}
+
+as_frame_columns <- function(M, prefix) {
+  names <- if (nrow(M) == 1) prefix else paste(prefix, rownames(M) %||% seq_len(nrow(M)), sep = "_")
+  stats::setNames(lapply(seq_len(nrow(M)), function(p) unname(M[p, ])), names)
+}

@@ -1,0 +1,207 @@
+#include "data/sides.h"
+
+#include "data/row_grams.h"
+#include "data/samples.h"
+#include "linalg/kernels.h"
+#include "linalg/product.h"
+#include "linalg/subspace.h"
+
+static double weight_of(const void *data, int i, int j) {
+  return listed_weight(data, i, j);
+}
+
+static Table weighted_values(Exec *ex, const WeightedTable *data) {
+  const Sparse S = data->exceptions;
+  if (data->base == 1 && sparse_count(S) == 0) return data->Y;
+  if (!data->Y.dense.v) return table_weighted(ex, &data->Y, weight_of, data).table;
+  const Mat Y = data->Y.dense, WY = mat_new(ex, Y.rows, Y.cols);
+  ex->kernels->shift_scale((ptrdiff_t)mat_size(Y), data->base, Y.v, NULL, WY.v);
+  for (int j = 0; j < Y.cols && S.start; j++)
+    for (int k = S.start[j]; k < S.start[j + 1]; k++) AT(WY, S.row[k], j) = S.value[k] * AT(Y, S.row[k], j);
+  return table_of_dense(WY);
+}
+
+static double weighted_squares(const Exec *ex, const WeightedTable *data, const Table *WY) {
+  double total = 0;
+  for (int j = 0; j < WY->cols; j++) {
+    const Column column = table_column(WY, j);
+    double sum = 0;
+    if (!column.row) sum = ex->kernels->dot(column.count, column.value, mat_col(data->Y.dense, j));
+    for (int k = 0; column.row && k < column.count; k++) {
+      const double wy = column_value(column, k);
+      sum += data->exceptions.start ? wy * wy / listed_weight(data, column.row[k], j) : wy * wy / data->base;
+    }
+    total += column_factor(data, j) * sum;
+  }
+  return total;
+}
+
+Sides sides_new(Exec *ex, const WeightedTable *data) {
+  const Table WY = weighted_values(ex, data);
+  Sides sides = {.basis = {.base = data->base}, .scores = {WY, .base = data->base},
+                 data->column_weights, weighted_squares(ex, data, &WY)};
+  sides.basis.WY = WY.dense.v ? table_of_dense(mat_t(WY.dense)) : table_of_sparse(sparse_transpose(ex, WY.sparse));
+  const int count = sparse_count(data->exceptions);
+  if (count == 0) return sides;
+  double *corrections = vec_new(ex, count);
+  for (int k = 0; k < count; k++) corrections[k] = data->exceptions.value[k] - data->base;
+  sides.scores.corrections = data->exceptions;
+  sides.scores.corrections.value = corrections;
+  sides.basis.corrections = sparse_transpose(ex, sides.scores.corrections);
+  return sides;
+}
+
+Sides sides_compressed(Exec *ex, const Sides *sides, Mat U) {
+  const Mat Zt = side_cross(ex, &sides->scores, U);
+  // The mean weight makes up for what masking takes from the projection.
+  const Sparse corrections = sides->scores.corrections;
+  double mean = sides->scores.base;
+  for (int k = 0; k < sparse_count(corrections); k++) mean += corrections.value[k] / U.rows / Zt.rows;
+  return (Sides){{sides->basis.WY, U, Zt, .base = mean}, {sides->scores.WY, Zt, U, .base = mean},
+                 sides->column_weights, sides->total};
+}
+
+static void apply_outer(Exec *ex, const void *context, Mat V, Mat out) {
+  const Sides *sides = context;
+  const Mark mark = exec_mark(ex);
+  const Mat scores = mat_by_row(ex, sides->scores.WY.cols, V.cols);
+  table_cross(ex, scores, &sides->scores.WY, V);
+  table_cross(ex, out, &sides->basis.WY, scores);
+  exec_release(ex, mark);
+}
+
+Mat sides_leading_vectors(Exec *ex, const Sides *sides, int count) {
+  // The iteration that follows does the rest, so two or three products are enough.
+  return subspace_leading(ex, &(Operator){sides->basis.WY.cols, apply_outer, sides, 2, 0.5}, count);
+}
+
+Mat side_cross(Exec *ex, const Side *side, Mat other) {
+  const Mat out = mat_new(ex, side->WY.cols, other.cols);
+  if (side->own.v) {
+    mat_mul(ex, out, side->own, mat_product(ex, mat_t(side->across), other));
+  } else {
+    table_cross(ex, out, &side->WY, other);
+  }
+  return out;
+}
+
+Mat side_weights(Exec *ex, const Side *side, Mat other) {
+  const Mat out = mat_zeros(ex, side->WY.cols, other.cols);
+  if (side->corrections.start) sparse_cross(ex, out, side->corrections, other);
+  for (int q = 0; q < other.cols; q++) {
+    const double sum = side->base * ex->kernels->absolute_sum(other.rows, mat_col(other, q));
+    for (int i = 0; i < out.rows; i++) AT(out, i, q) = positive_part(AT(out, i, q) + sum);
+  }
+  return out;
+}
+
+Mat side_grams(Exec *ex, const Side *side, Mat other, const double *factors) {
+  enum { PAIRS_AT_ONCE = 24 };
+  const int Q = other.cols, pairs = pair_count(Q);
+  const Mat K = mat_weighted_gram(ex, other, factors);
+  mat_scale(K, side->base);
+  if (!side->corrections.start) return shared_row_gram(ex, K);
+  const Mat grams = mat_new(ex, side->WY.cols, pairs);
+  const Mark mark = exec_mark(ex);
+  const Mat products = mat_new(ex, other.rows, imin(pairs, PAIRS_AT_ONCE));
+  for (int q = 0, pair = 0, held = 0; q < Q; q++) {
+    for (int j = 0; j <= q; j++) {
+      double *product = mat_col(products, held++);
+      ex->kernels->multiply(other.rows, mat_col(other, q), mat_col(other, j), product);
+      if (factors) ex->kernels->multiply(other.rows, factors, product, product);
+      if (++pair < pairs && held < PAIRS_AT_ONCE) continue;
+      sparse_cross(ex, mat_cols(grams, pair - held, held), side->corrections, mat_cols(products, 0, held));
+      held = 0;
+    }
+  }
+  add_triangle(grams, K);
+  // Where the mask hides all of a component, only rounding is left of its curvature.
+  for (int q = 0; q < Q; q++) {
+    double *diagonal = mat_col(grams, pair_index(q, q));
+    for (int i = 0; i < grams.rows; i++) diagonal[i] = diagonal[i] > 1e-11 * AT(K, q, q) ? diagonal[i] : 0;
+  }
+  exec_release(ex, mark);
+  return grams;
+}
+
+typedef struct {
+  Table table;
+  Mat own, old, other, out;
+  bool divides;
+  double offset;
+  double *logs;
+  int width;
+} Sampling;
+
+static void sample_dense(Exec *ex, void *context, int block) {
+  const Sampling *job = context;
+  const int first = block * job->width, count = imin(job->width, job->out.rows - first);
+  const Mat Y = mat_cols(job->table.dense, first, count), own = mat_rows(job->own, first, count);
+  // The fit takes the layout of Y, whichever way round that is stored.
+  const bool flipped = Y.down != 1;
+  const Mat stored = flipped ? mat_t(Y) : Y, fit = mat_new(ex, stored.rows, stored.cols);
+  const Mat view = flipped ? mat_t(fit) : fit;
+  mat_mul(ex, view, job->old, mat_t(own));
+  for (int j = 0; j < fit.cols; j++) {
+    const double *y = mat_col(stored, j);
+    if (job->logs && !flipped) job->logs[first + j] = ex->kernels->log_dot(fit.rows, y, mat_col(fit, j), job->offset);
+    ex->kernels->divide(fit.rows, y, job->offset, mat_col(fit, j));
+  }
+  mat_mul(ex, mat_rows(job->out, first, count), mat_t(view), job->other);
+}
+
+static void sample_sparse(Exec *ex, void *context, int block) {
+  const Sampling *job = context;
+  const Sparse S = job->table.sparse;
+  const int first = block * job->width, count = imin(job->width, job->out.rows - first);
+  const int from = S.start[first], entries = S.start[first + count] - from;
+  double *fit = vec_new(ex, entries);
+  const double *y = S.value ? S.value + from : NULL;
+  if (!y) {
+    const Mat ones = mat_new(ex, entries, 1);
+    mat_fill(ones, 1);
+    y = ones.v;
+  }
+  int *start = exec_alloc(ex, (size_t)count + 1, sizeof(int));
+  for (int j = 0; j <= count; j++) start[j] = S.start[first + j] - from;
+  const Sparse part = {S.rows, count, start, S.row + from, fit};
+  ex->kernels->sampled_dots(&part, job->old, &AT(job->own, first, 0), fit);
+  for (int j = 0; j < count && job->logs; j++)
+    job->logs[first + j] = ex->kernels->log_dot(start[j + 1] - start[j], y + start[j], fit + start[j], job->offset);
+  if (job->divides) {
+    ex->kernels->divide(entries, y, job->offset, fit);
+  } else {
+    ex->kernels->multiply(entries, y, fit, fit);
+  }
+  sparse_cross(ex, mat_rows(job->out, first, count), part, job->other);
+}
+
+static Mat sample(Exec *ex, Sampling job) {
+  job.out = mat_new(ex, job.table.cols, job.other.cols);
+  const Mark mark = exec_mark(ex);
+  const double per_column = 1 + table_entries(&job.table) / job.table.cols;
+  job.width = imax(job.table.dense.v ? 4 * PANEL : 1, (int)(16384 / per_column));
+  if (!job.table.dense.v) {
+    job.own = mat_as_rows(ex, job.own);
+    job.old = mat_as_rows(ex, job.old);
+    job.other = mat_as_rows(ex, job.other);
+  }
+  exec_for(ex, ceil_div(job.table.cols, job.width), job.table.dense.v ? sample_dense : sample_sparse, &job);
+  exec_release(ex, mark);
+  return job.out;
+}
+
+Mat side_fitted(Exec *ex, const Side *side, Mat own, Mat old, Mat other) {
+  const Mat out = side->corrections.start
+                      ? sample(ex, (Sampling){table_of_sparse(side->corrections), own, old, other})
+                      : mat_zeros(ex, own.rows, other.cols);
+  mat_mul_add(ex, out, side->base, own, mat_product(ex, mat_t(old), other));
+  for (size_t i = 0; i < mat_size(out) && side->corrections.start; i++) out.v[i] = positive_part(out.v[i]);
+  return out;
+}
+
+Mat side_ratios(Exec *ex, const Side *side, Mat own, Mat old, Mat other, double offset, double *logs) {
+  Sampling job = {side->WY, own, old, other, .divides = true, .offset = offset};
+  job.logs = logs;
+  return sample(ex, job);
+}

@@ -1,0 +1,140 @@
+// With B = C A and the fit F = X B:
+//   squared error   X <- X * (W Y) B' / (W F) B'        C <- C * X' (W Y) A' / X' (W F) A'
+//   divergence      X <- X * (W Y / F) B' / W B'        C <- C * X' (W Y / F) A' / X' W A'
+//
+// Under "mu", as published, F is taken once per step, normalising X does not rescale C, and the
+// recorded objective is the loss before the step plus the penalties after it. Under "als" the
+// divergence gets the updates of Lee and Seung (2001), each from the current fit, with no constant
+// that depends on the units of Y, and stops relative to the divergence itself.
+#include "model/table_mu.h"
+
+#include "linalg/product.h"
+#include "model/multiplicative.h"
+#include "model/nonnegative_mu.h"
+#include "model/penalty.h"
+#include "model/restriction.h"
+
+#include <math.h>
+
+typedef struct {
+  const Factorisation *problem;
+  Mat X, V;
+  bool published;
+  double offset;    // added to the fit under the divergence
+  double saturated; // the loss of a perfect fit
+  double mass;      // the weighted sum of Y
+} TableMu;
+
+static Mat scores_of(Exec *ex, const TableMu *mu) {
+  const Mat V = significant(ex, mu->V);
+  return mu->problem->A.v ? mat_product(ex, mat_t(mu->problem->A), V) : V;
+}
+
+static Mat weighted(Exec *ex, const TableMu *mu, Mat by_column) {
+  const double *weights = mu->problem->sides.column_weights;
+  if (!weights) return by_column;
+  const Mat scaled = mat_new(ex, by_column.rows, by_column.cols);
+  mat_scale_rows(ex, scaled, weights, by_column);
+  return scaled;
+}
+
+// The terms of one side's update. With `loss`, for the scores' side, also the loss of own * old'.
+static Ratio side_terms(Exec *ex, const TableMu *mu, const Side *side, Mat own, Mat old, Mat other, double *loss) {
+  if (mu->problem->settings->loss == LOSS_SQUARED)
+    return (Ratio){side_cross(ex, side, other), side_fitted(ex, side, own, old, other)};
+  const Mat logs = mat_new(ex, own.rows, 1);
+  const Ratio ratio = {side_ratios(ex, side, own, old, other, mu->offset, loss ? logs.v : NULL),
+                       side_weights(ex, side, other)};
+  if (!loss) return ratio;
+  const Mat sums = weighted(ex, mu, logs);
+  *loss = mat_dot(ex, weighted(ex, mu, own), old.v == other.v ? ratio.below : side_weights(ex, side, old));
+  for (int n = 0; n < own.rows; n++) *loss -= sums.v[n];
+  return ratio;
+}
+
+static double squared_loss(const Exec *ex, const TableMu *mu, Mat X, Ratio basis) {
+  return positive_part(mu->problem->sides.total - 2 * mat_dot(ex, X, basis.above) + mat_dot(ex, X, basis.below));
+}
+
+static void update_coefficients(Exec *ex, const TableMu *mu, Ratio ratio) {
+  const Mat A = mu->problem->A;
+  const Settings *settings = mu->problem->settings;
+  ratio = (Ratio){weighted(ex, mu, ratio.above), weighted(ex, mu, ratio.below)};
+  if (A.v) ratio = (Ratio){mat_product(ex, A, ratio.above), mat_product(ex, A, ratio.below)};
+  const double l1 = settings->penalty.l1 / (settings->loss == LOSS_SQUARED ? 2 : 1);
+  ratio_apply(ex, ratio, l1 + (mu->published ? NONNEGATIVE_OFFSET : 1e-290), 1, mu->V);
+}
+
+static Step table_step(Exec *ex, void *state) {
+  const TableMu *mu = state;
+  const Settings *settings = mu->problem->settings;
+  const Sides *sides = &mu->problem->sides;
+  const Mat X = significant(ex, mu->X);
+  Mat Bt = scores_of(ex, mu);
+  const bool moves = settings->restriction != RESTRICT_FIXED && X.rows > 1;
+  double loss = 0;
+  if (moves || settings->loss == LOSS_SQUARED) {
+    const Ratio basis = side_terms(ex, mu, &sides->basis, X, Bt, weighted(ex, mu, Bt), NULL);
+    if (settings->loss == LOSS_SQUARED) loss = squared_loss(ex, mu, X, basis);
+    penalty_add_ratio_terms(ex, &settings->penalty, X, basis.above, basis.below);
+    if (moves) ratio_apply(ex, basis, mu->published ? NONNEGATIVE_OFFSET : 1e-290, 1, mu->X);
+    const double *scales = restrict_basis(ex, settings->restriction, mu->X);
+    if (!mu->published) {
+      absorb_scales(ex, scales, mu->V);
+      absorb_scales(ex, scales, Bt);
+    }
+  }
+  const Mat next = significant(ex, mu->X);
+  update_coefficients(ex, mu, side_terms(ex, mu, &sides->scores, Bt, mu->published ? X : next, next, &loss));
+  const double objective = loss + penalty_of_split(ex, &settings->penalty, next, mu->V, (Mat){0});
+  const double divergence = gain_scale(objective - mu->saturated, INFINITY, 0);
+  const double floor = settings->epsilon > 0 ? 1e-12 * mu->mass / settings->epsilon : 0;
+  return (Step){objective, mu->published ? fmax(fabs(objective), 1) : fmax(divergence, floor), STEP_TAKEN};
+}
+
+static double final_loss(Exec *ex, const TableMu *mu) {
+  const Sides *sides = &mu->problem->sides;
+  const Mat Bt = scores_of(ex, mu);
+  double loss = 0;
+  if (mu->problem->settings->loss == LOSS_SQUARED)
+    return squared_loss(ex, mu, mu->X, side_terms(ex, mu, &sides->basis, mu->X, Bt, weighted(ex, mu, Bt), NULL));
+  side_terms(ex, mu, &sides->scores, Bt, mu->X, mu->X, &loss);
+  return loss;
+}
+
+// Sets the constants that follow the units of Y, and scales the start to the mass of Y.
+static void adopt_units(Exec *ex, TableMu *mu) {
+  const WeightedTable *data = &mu->problem->data;
+  double largest = 0;
+  for (int j = 0; j < data->Y.cols; j++) {
+    const Column column = table_column(&data->Y, j);
+    for (int k = 0; k < column.count; k++) {
+      const double y = column_value(column, k);
+      const double w = y > 0 ? column_factor(data, j) * listed_weight(data, column_row(column, k), j) : 0;
+      if (w == 0) continue;
+      mu->mass += w * y;
+      mu->saturated += w * y * (1 - log(y));
+      largest = fmax(largest, y);
+    }
+    exec_tick(ex, 100.0 * column.count);
+  }
+  mu->offset = 1e-14 * largest + 1e-290;
+  const Mat weights = side_weights(ex, &mu->problem->sides.scores, mu->X);
+  const double fitted = mat_dot(ex, weighted(ex, mu, scores_of(ex, mu)), weights);
+  if (fitted > 0) mat_scale(mu->V, mu->mass / fitted);
+}
+
+Fit table_mu(Exec *ex, const Factorisation *problem, Mat X, Mat V) {
+  const Settings *settings = problem->settings;
+  TableMu mu = {problem, X, V, settings->solver == SOLVER_MU, NONNEGATIVE_OFFSET};
+  const double *scales = restrict_basis(ex, settings->restriction, X);
+  if (!mu.published) {
+    absorb_scales(ex, scales, V);
+    adopt_units(ex, &mu);
+  }
+  const Stopping stopping = {settings->maxit, settings->epsilon, .first_test = 10, .patience = mu.published ? 1 : 2};
+  Fit fit = {X, .trace = drive(ex, stopping, INFINITY, table_step, &mu)};
+  fit.C = mat_clone(ex, mat_t(V));
+  fit.loss = fit.objective = final_loss(ex, &mu);
+  return fit;
+}

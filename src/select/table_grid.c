@@ -1,0 +1,84 @@
+#include "select/table_grid.h"
+
+#include "linalg/product.h"
+#include "model/factorisation.h"
+#include "model/nonnegative.h"
+#include "select/holdout.h"
+
+typedef struct {
+  const Grid *grid;
+  const TableGrid *task;
+  Holdout holdout;
+} Context;
+
+typedef struct {
+  const Context *context;
+  Split split;
+  const Factorisation *problem;
+  const RankedRegression *ranked; // if the problem has a regression
+  int rank;
+} Stage;
+
+static const void *prepare(Exec *ex, const void *shared, int index) {
+  const Context *context = shared;
+  const TableGrid *task = context->task;
+  const Split split = context->grid->splits[index];
+  WeightedTable data = task->data;
+  Mat A = task->A;
+  if (split.count > 0 && !task->by_column) data = weighted_table_without(ex, &data, split.items, split.count);
+  if (split.count > 0 && task->by_column) {
+    int *kept = exec_zeros(ex, (size_t)data.Y.cols, sizeof(int)), count = 0;
+    for (int i = 0; i < split.count; i++) kept[split.items[i]] = 1;
+    for (int n = 0; n < data.Y.cols; n++)
+      if (!kept[n]) kept[count++] = n;
+    data = weighted_table_columns(ex, &data, kept, count);
+    if (A.v) A = mat_gather(ex, A, kept, count);
+  }
+  Stage *stage = exec_alloc(ex, 1, sizeof(Stage));
+  *stage = (Stage){context, split, factorisation_new(ex, data, A, task->settings, context->grid->max_rank)};
+  return stage;
+}
+
+static const void *specialise(Exec *ex, const void *prepared, int rank) {
+  Stage *stage = exec_alloc(ex, 1, sizeof(Stage));
+  *stage = *(const Stage *)prepared;
+  stage->rank = rank;
+  if (stage->problem->regression) stage->ranked = regression_at_rank(ex, stage->problem->regression, rank);
+  return stage;
+}
+
+static Fit fit(Exec *ex, const void *specialised, const Start *start) {
+  const Stage *stage = specialised;
+  return stage->ranked ? nonnegative_fit(ex, stage->ranked, start)
+                       : factorisation_fit(ex, stage->problem, stage->rank, start);
+}
+
+static void score(Exec *ex, const void *prepared, const Fit *best, Scorer *scorer) {
+  const Stage *stage = prepared;
+  const TableGrid *task = stage->context->task;
+  const Holdout *holdout = &stage->context->holdout;
+  const Split split = stage->split;
+  Mat B = best->C;
+  if (task->A.v) {
+    B = mat_product(ex, best->C, holdout_columns(ex, holdout, split, task->A));
+  } else if (task->by_column) {
+    B = factorisation_scores(ex, weighted_table_columns(ex, &task->data, split.items, split.count), task->settings, best->X);
+  }
+  holdout_score(ex, holdout, split, best->X, B, scorer);
+}
+
+void table_grid_run(Exec *ex, const Grid *grid, const TableGrid *task) {
+  Context context = {grid, task};
+  if (!grid->keep_fits) context.holdout = holdout_new(ex, (Samples){0}, &task->data, task->by_column);
+  const Table *Y = &task->data.Y;
+  const double listed = sparse_count(task->data.exceptions) + (double)grid->splits[0].count;
+  const double D = task->A.rows, factors = 8 * ((double)Y->rows + Y->cols) * grid->max_rank;
+  const GridModel model = {&context,
+                           .split_bytes = 24 * table_entries(Y) + 32 * listed + 8 * D * (Y->cols + 5 * D) + 2 * factors,
+                           .cell_bytes = factors + 8 * D * D,
+                           prepare,
+                           specialise,
+                           fit,
+                           score};
+  grid_run(ex, grid, &model);
+}
