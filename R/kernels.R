@@ -11,8 +11,8 @@ kernel_names <- c("Gaussian", "Exponential", "Periodic", "Linear", "NormalizedLi
 #'
 #' @param U A p x N numeric matrix with samples in columns.
 #' @param V A p x M numeric matrix, by default `U`. For the three kernels of distances it may have NA:
-#'   the squared distance over the observed coordinates is then scaled up to all p, and is 0 if none is
-#'   observed.
+#'   the squared distance over the observed coordinates is then scaled up to all p. With none
+#'   observed, the kernel is 0.
 #' @param kernel A string: one of the six above.
 #' @param ... Must be empty.
 #' @param beta A positive number, by default 0.5; for `"Periodic"` two, by default 1; for `"Polynomial"`
@@ -73,8 +73,9 @@ kernel_matrix <- function(U, V, kernel, params, na.method, cores, name) {
   K <- apply_map(kernel_map(U, kernel, params), V, cores, colnames(U))
   for (j in if (!complete) which(colSums(is.na(V)) > 0)) {
     seen <- !is.na(V[, j])
-    stretch <- if (any(seen)) sqrt(length(seen) / sum(seen)) else 0
-    K[, j] <- apply_map(kernel_map(U * seen * stretch, kernel, params), matrix(replace(V[, j], !seen, 0) * stretch), 1)
+    stretch <- sqrt(length(seen) / sum(seen))
+    part <- function(M) M[seen, , drop = FALSE] * stretch
+    K[, j] <- if (any(seen)) apply_map(kernel_map(part(U), kernel, params), part(V[, j, drop = FALSE]), 1) else 0
   }
   attr(K, "params") <- params
   attr(K, "kernel") <- kernel

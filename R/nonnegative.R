@@ -5,7 +5,7 @@
 #'
 #' Under `method = "EU"` the loss is the weighted sum of squared residuals. `"als"` starts from a
 #' truncated singular value decomposition and alternates extrapolated coordinate sweeps; it stops, and
-#' treats starts and `ridge`, as for [nmfkc.signed()]. `"mu"` runs the published multiplicative updates,
+#' treats starts, as for [nmfkc.signed()]. `"mu"` runs the published multiplicative updates,
 #' and without weights gives the numbers of the package \pkg{nmfkc}.
 #'
 #' Under `"KL"` the loss is \eqn{\sum W (\hat Y - Y \log \hat Y)}{sum(W * (fit - Y * log(fit)))}, and the
@@ -21,7 +21,8 @@
 #' @param rank,Q The number of bases, a whole number; by default 2. With one row of `Y` it is 1. `Q` is
 #'   an alias; `rank` wins.
 #' @param method `"EU"` or `"KL"`.
-#' @param ridge `"auto"` or a non-negative number. It needs covariates and `"EU"`.
+#' @param ridge A non-negative number, times the sum of squares of XC; it needs covariates and `"EU"`.
+#'   `"auto"` is 0 here: on real tables the constraint on C predicted better alone than with a ridge.
 #' @param C.init A non-negative start of C: Q x D, or Q x N without covariates.
 #' @param C.L1 A non-negative number, times the sum of C (of B, without covariates).
 #' @param nstart A whole number: of whole fits, or under `"mu"` of tries for the start of X.

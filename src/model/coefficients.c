@@ -113,11 +113,12 @@ static void conjugate_gradients(Exec *ex, const System *system, double remaining
 }
 
 // Solves the lasso on the shared moments, and moves towards its solution as far as that helps.
-static void proximal_step(Exec *ex, const System *system, Mat V, Mat R) {
+static void proximal_step(Exec *ex, const System *system, double remaining, Mat V, Mat R) {
   const CoefficientProblem *problem = system->problem;
   const Penalty l1 = {.l1 = problem->settings->penalty.l1};
   const Mat move = mat_clone(ex, V), image = mat_new(ex, V.rows, V.cols);
-  lasso_improve(ex, &(Lasso){problem->loss, system->K, problem->settings->penalty, problem->settings->nonnegative}, move,
+  const double negligible = fmax(1e-3 * problem->settings->epsilon * remaining, 1e-16 * problem->loss->total);
+  lasso_improve(ex, &(Lasso){problem->loss, system->K, problem->settings->penalty, negligible, problem->settings->nonnegative}, move,
                 mat_clone(ex, R));
   const double saved = penalty_on_coefficients(ex, &l1, V) - penalty_on_coefficients(ex, &l1, move);
   mat_add(ex, move, -1, V);
@@ -186,7 +187,7 @@ double coefficients_solve(Exec *ex, const CoefficientProblem *problem, Mat X, Ma
   apply_hessian(ex, &system, V, image);
   mat_add(ex, R, -1, image);
   if (problem->settings->penalty.l1 > 0 || problem->settings->nonnegative) {
-    proximal_step(ex, &system, V, R);
+    proximal_step(ex, &system, objective_at(ex, problem, T, V, R), V, R);
   } else if (!closed_form) {
     conjugate_gradients(ex, &system, objective_at(ex, problem, T, V, R), V, R);
   }

@@ -1,5 +1,6 @@
-// One component at a time. Coordinate descent finds the non-zero coefficients and their signs; a
-// Newton step on those then does what descent cannot when the covariates are nearly collinear.
+// One component at a time. While few coefficients are non-zero, as under a smooth kernel, they are
+// added one by one, each followed by Newton steps (Lawson and Hanson 1974). Beyond that, coordinate
+// descent finds the set, and Newton steps do what it cannot for nearly collinear covariates.
 #include "model/lasso.h"
 
 #include "linalg/kernels.h"
@@ -7,39 +8,49 @@
 
 #include <math.h>
 
-enum { MOST_SWEEPS = 8, MOST_NEWTON_STEPS = 4, MOST_PASSES = 4 };
+enum { MOST_SWEEPS = 20, MOST_NEWTON_STEPS = 4, MOST_PASSES = 4, FEW = 48 };
 
 // One column of V: minimise v' (k S + diag(extra)) v - 2 t'v + 2 threshold |v|.
 typedef struct {
   Mat S;
-  double k, threshold;
+  double k, threshold, negligible;
   double *extra, *v;
   bool nonnegative;
   double *r; // t less the matrix times v
 } Component;
 
-// Returns a lower bound on the decrease.
+// The exact update of one coefficient. `gain` receives a lower bound on the decrease.
+static double best_change(const Component *c, int d, double *gain) {
+  const double curvature = c->k * AT(c->S, d, d) + c->extra[d];
+  const double pull = c->r[d] + curvature * c->v[d];
+  const double excess = positive_part((c->nonnegative ? pull : fabs(pull)) - c->threshold);
+  const double change = (excess > 0 && curvature > 0 ? copysign(excess / curvature, pull) : 0) - c->v[d];
+  *gain = curvature * change * change;
+  return change;
+}
+
+static double update(Exec *ex, const Component *c, int d) {
+  double gain;
+  const double change = best_change(c, d, &gain);
+  if (change == 0) return 0;
+  c->v[d] += change;
+  ex->kernels->axpy(c->S.rows, -c->k * change, mat_col(c->S, d), c->r);
+  c->r[d] -= c->extra[d] * change;
+  exec_tick(ex, 8.0 * c->S.rows);
+  return gain;
+}
+
 static double descend(Exec *ex, const Component *c) {
-  const int D = c->S.rows;
   double decrease = 0;
-  for (int d = 0; d < D; d++) {
-    const double curvature = c->k * AT(c->S, d, d) + c->extra[d];
-    const double pull = c->r[d] + curvature * c->v[d];
-    const double size = curvature > 0 ? positive_part((c->nonnegative ? pull : fabs(pull)) - c->threshold) / curvature : 0;
-    const double change = copysign(size, pull) - c->v[d];
-    if (change == 0) continue;
-    c->v[d] += change;
-    ex->kernels->axpy(D, -c->k * change, mat_col(c->S, d), c->r);
-    c->r[d] -= c->extra[d] * change;
-    decrease += curvature * change * change;
-  }
-  exec_tick(ex, 2.0 * D * D);
+  for (int d = 0; d < c->S.rows; d++) decrease += update(ex, c, d);
   return decrease;
 }
 
 // Moves v by `move` if that lowers the objective. Returns the decrease.
 static double try_move(Exec *ex, const Component *c, Mat move) {
-  const Mat image = mat_product(ex, c->S, move);
+  const Mat image = mat_zeros(ex, move.rows, 1);
+  for (int d = 0; d < move.rows; d++)
+    if (move.v[d] != 0) ex->kernels->axpy(move.rows, move.v[d], mat_col(c->S, d), image.v);
   double decrease = 0;
   for (int d = 0; d < move.rows; d++) {
     image.v[d] = c->k * image.v[d] + c->extra[d] * move.v[d];
@@ -95,16 +106,43 @@ static bool newton_step(Exec *ex, const Component *c, double *decrease) {
   return safe == 1 || gain == 0;
 }
 
+static int count_active(const Component *c) {
+  int count = 0;
+  for (int d = 0; d < c->S.rows; d++) count += c->v[d] != 0;
+  return count;
+}
+
+// Returns whether it reached the optimum while the non-zero coefficients were few.
+static bool add_greedily(Exec *ex, const Component *c, double *decrease) {
+  for (int round = 0, calm = 0; round < 8 * FEW && count_active(c) <= FEW; round++) {
+    const double before = *decrease;
+    int best = 0;
+    double most = 0;
+    for (int d = 0; d < c->S.rows; d++) {
+      double gain = 0;
+      if (c->v[d] == 0) best_change(c, d, &gain);
+      best = gain > most ? d : best;
+      most = gain > most ? gain : most;
+    }
+    *decrease += update(ex, c, best);
+    for (int step = 0; step <= FEW && !newton_step(ex, c, decrease);) step++;
+    calm = *decrease - before <= c->negligible ? calm + 1 : 0;
+    if (calm == 2 || (most == 0 && calm > 0)) return true;
+  }
+  return false;
+}
+
 static double improve_component(Exec *ex, const Component *c) {
+  double decrease = 0;
+  if (add_greedily(ex, c, &decrease)) return decrease;
   const double first = descend(ex, c);
-  double decrease = first;
-  for (int sweep = 1; sweep < MOST_SWEEPS && first > 0; sweep++) {
+  decrease += first;
+  for (int sweep = 1; sweep < MOST_SWEEPS; sweep++) {
     const double gain = descend(ex, c);
     decrease += gain;
-    if (gain < 1e-3 * first) break;
+    if (gain <= 1e-3 * first + c->negligible) return decrease;
   }
-  for (int step = 0; step < MOST_NEWTON_STEPS && first > 0; step++)
-    if (newton_step(ex, c, &decrease)) break;
+  for (int step = 0; step < MOST_NEWTON_STEPS && !newton_step(ex, c, &decrease);) step++;
   return decrease;
 }
 
@@ -113,17 +151,19 @@ static double improve_each(Exec *ex, const Lasso *lasso, Mat V, Mat R) {
   double decrease = 0;
   for (int q = 0; q < V.cols; q++) {
     const Mark mark = exec_mark(ex);
-    const Mat before = mat_clone(ex, mat_cols(V, q, 1));
+    const Mat before = mat_clone(ex, mat_cols(V, q, 1)), image = mat_clone(ex, mat_cols(R, q, 1));
     const Component c = {
-        loss->S,       AT(lasso->K, q, q), lasso->penalty.l1 / 2, vec_new(ex, V.rows),
+        loss->S,       AT(lasso->K, q, q), lasso->penalty.l1 / 2, lasso->negligible, vec_new(ex, V.rows),
         mat_col(V, q), lasso->nonnegative, mat_col(R, q)};
     for (int d = 0; d < V.rows; d++)
       c.extra[d] = lasso->penalty.l2 + (loss->ridge ? c.k * loss->ridge[d] : 0);
     decrease += improve_component(ex, &c);
+    // The change of this component's residual holds k S times its move, which the others feel too.
     mat_add(ex, before, -1, mat_cols(V, q, 1));
-    const Mat image = loss_shared(ex, loss, before);
-    for (int j = 0; j < V.cols; j++)
-      if (j != q) mat_add(ex, mat_cols(R, j, 1), AT(lasso->K, q, j), image);
+    mat_add(ex, image, -1, mat_cols(R, q, 1));
+    mat_add(ex, image, lasso->penalty.l2, before);
+    for (int j = 0; j < V.cols && c.k > 0; j++)
+      if (j != q) mat_add(ex, mat_cols(R, j, 1), -AT(lasso->K, q, j) / c.k, image);
     exec_release(ex, mark);
   }
   return decrease;
@@ -131,6 +171,6 @@ static double improve_each(Exec *ex, const Lasso *lasso, Mat V, Mat R) {
 
 void lasso_improve(Exec *ex, const Lasso *lasso, Mat V, Mat R) {
   const double first = improve_each(ex, lasso, V, R);
-  for (int pass = 1; pass < MOST_PASSES && first > 0; pass++)
+  for (int pass = 1; pass < MOST_PASSES && first > lasso->negligible && V.cols > 1; pass++)
     if (improve_each(ex, lasso, V, R) < 0.05 * first) break;
 }

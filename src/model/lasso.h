@@ -9,6 +9,7 @@ typedef struct {
   const Loss *loss;
   Mat K; // Q x Q
   Penalty penalty;
+  double negligible; // a decrease too small to go on for
   bool nonnegative; // V >= 0
 } Lasso;
 

@@ -24,9 +24,25 @@ static Fit multiplicative_fit(Exec *ex, const RankedRegression *problem, const S
   return fit;
 }
 
+// Equal covariates share their coefficient evenly, which is the least norm among equal fits.
+static void share_among_repeats(Exec *ex, Mat S, Mat C) {
+  int *first = exec_alloc(ex, (size_t)C.cols, sizeof(int));
+  double *count = vec_zeros(ex, C.cols);
+  for (int d = 0; d < C.cols; d++) {
+    int e = 0;
+    while (e < d && (AT(S, e, d) != AT(S, d, d) || AT(S, e, e) != AT(S, d, d))) e++;
+    first[d] = e < d ? first[e] : d;
+    count[first[d]]++;
+    if (e < d) mat_add(ex, mat_cols(C, first[d], 1), 1, mat_cols(C, d, 1));
+  }
+  for (int d = C.cols - 1; d >= 0; d--)
+    ex->kernels->shift_scale(C.rows, 1 / count[first[d]], mat_col(C, first[d]), NULL, mat_col(C, d));
+}
+
 Fit nonnegative_fit(Exec *ex, const RankedRegression *problem, const Start *start) {
   Fit fit = problem->shared->settings->solver == SOLVER_MU ? multiplicative_fit(ex, problem, start)
                                                            : regression_als(ex, problem, start);
   regression_complete(ex, problem, &fit);
+  if (problem->shared->settings->solver == SOLVER_ALS) share_among_repeats(ex, problem->loss.S, fit.C);
   return fit;
 }

@@ -11,13 +11,22 @@ Coding regression_coding(const Settings *settings, bool warm) {
   return constrains_coefficients(settings) ? CODING_RAW : CODING_CENTRED;
 }
 
-static double *ridges_by_rank(Exec *ex, const Regression *r, Mat responses, int max_rank) {
+static double *ridges_by_rank(Exec *ex, const Regression *r, int max_rank) {
   const Settings *settings = r->settings;
   if (settings->ridge < 0 && ridge_may_help(settings->covariates, r->moments.count))
-    return ridge_choose(ex, &r->plain, &r->filled, responses, max_rank);
+    return ridge_choose(ex, &r->plain, &r->filled, max_rank);
   const Mat ridges = mat_new(ex, max_rank, 1);
   mat_fill(ridges, positive_part(settings->ridge));
   return ridges.v;
+}
+
+// A non-negative C is never solved for in whitened terms, and its start needs only a rough span.
+static Whitened plain_regression(Exec *ex, const Regression *r, int max_rank) {
+  if (!r->settings->nonnegative) return whitened_new(ex, &r->moments, 0, max_rank);
+  const Mat Z = mat_clone(ex, r->moments.G);
+  for (int d = 0; d < Z.cols; d++)
+    if (AT(r->moments.S, d, d) > 0) mat_scale(mat_cols(Z, d, 1), 1 / sqrt(AT(r->moments.S, d, d)));
+  return (Whitened){&r->moments, .spectrum = eigen_of_gram(ex, Z, max_rank)};
 }
 
 const Regression *regression_new(Exec *ex, Samples samples, const Moments *known,
@@ -32,8 +41,8 @@ const Regression *regression_new(Exec *ex, Samples samples, const Moments *known
     r->split = r->moments;
     r->moments = moments_join_signs(ex, &r->split);
   }
-  r->plain = whitened_new(ex, &r->moments, 0, max_rank);
-  r->ridges = ridges_by_rank(ex, r, (Mat){0}, max_rank);
+  r->plain = plain_regression(ex, r, max_rank);
+  r->ridges = ridges_by_rank(ex, r, max_rank);
   bool exact = false;
   for (int q = 0; q < max_rank; q++) exact |= r->ridges[q] == 0;
   if (exact && !row_scale && samples.A.v && coding == CODING_CENTRED)
@@ -51,7 +60,6 @@ const Regression *regression_of_sides(Exec *ex, const Sides *sides, Mat A, const
   // Each column's mean weight stands in for its cells'.
   const Mat weights = side_weights(ex, &sides->scores, ones), At = mat_clone(ex, mat_t(A));
   mat_scale(weights, 1.0 / P);
-  const Mat own = mat_clone(ex, weights);
   if (sides->column_weights) {
     mat_scale_rows(ex, weights, sides->column_weights, weights);
     mat_scale_rows(ex, At, sides->column_weights, At);
@@ -61,11 +69,8 @@ const Regression *regression_of_sides(Exec *ex, const Sides *sides, Mat A, const
   r->moments = moments_of(ex, &r->filled, CODING_RAW);
   r->moments.G = side_cross(ex, &sides->basis, At);
   r->moments.total = sides->total;
-  r->plain = whitened_new(ex, &r->moments, 0, max_rank);
-  const Mat U = r->plain.spectrum.vectors, responses = U.cols > 0 ? side_cross(ex, &sides->scores, U) : U;
-  for (int n = 0; n < N; n++) own.v[n] = own.v[n] > 0 ? 1 / own.v[n] : 0;
-  mat_scale_rows(ex, responses, own.v, responses);
-  r->ridges = ridges_by_rank(ex, r, mat_t(responses), max_rank);
+  r->plain = plain_regression(ex, r, max_rank);
+  r->ridges = ridges_by_rank(ex, r, max_rank);
   r->loss = loss_of_sides(sides, A, &r->moments);
   return r;
 }
@@ -88,7 +93,8 @@ const RankedRegression *regression_at_rank(Exec *ex, const Regression *shared, i
   RankedRegression *r = exec_zeros(ex, 1, sizeof(RankedRegression));
   r->shared = shared;
   r->rank = rank;
-  r->whitened = ridge > 0 ? whitened_new(ex, &shared->moments, ridge, rank) : shared->plain;
+  r->whitened = ridge > 0 && !settings->nonnegative ? whitened_new(ex, &shared->moments, ridge, rank) : shared->plain;
+  r->whitened.ridge = ridge;
   r->loss = shared->loss;
   r->loss.ridge = frame_ridge(ex, &shared->moments.frame, ridge);
   if (settings->solver == SOLVER_ALS && settings->penalty.l2 > 0 && settings->penalty.l1 == 0) {

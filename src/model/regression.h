@@ -13,7 +13,7 @@ typedef struct {
   Samples filled;  // the samples without cell weights: see samples_fill
   Moments moments; // of `filled`
   Moments split;   // the same for the signs of A apart, if that was the coding
-  Whitened plain;  // without a ridge
+  Whitened plain;  // without a ridge; only its spectrum, for a non-negative C
   double *ridges;  // for each rank from 1
   Loss loss;       // without a ridge
 } Regression;

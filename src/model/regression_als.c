@@ -59,6 +59,20 @@ static void unscale_rows(const Loss *loss, Mat X) {
     if (loss->row_scale[p] > 0) mat_scale(mat_rows(X, p, 1), 1 / sqrt(loss->row_scale[p]));
 }
 
+// With C >= 0 the cone of X matters, not only its span, so the starts run on the true objective.
+static AlsFit search_cones(Exec *ex, const Search *search, AlsFit best) {
+  const RankedRegression *problem = search->problem;
+  const Mat X = mat_new(ex, problem->loss.G.rows, problem->rank);
+  const bool one_start = X.cols == 1 || search->exact.settings->restriction == RESTRICT_FIXED || problem->loss.G.cols > 200;
+  const StartKind kinds[] = {START_ROTATED, START_PARTS};
+  for (int k = 0; k < (one_start ? 1 : 2) && (!best.X.v || best.trace.converged); k++) {
+    if (!spectral_start(ex, problem->whitened.spectrum.vectors, kinds[k], search->start->anchors, X)) continue;
+    unscale_rows(&problem->loss, X);
+    best = als_better(best, fit_from(ex, search, search->exact, X, -1), problem->loss.total);
+  }
+  return best;
+}
+
 // The user's X; with a C too, or alone, the X that suits that C.
 static Mat given_basis(Exec *ex, const Search *search) {
   const RankedRegression *problem = search->problem;
@@ -90,15 +104,11 @@ static AlsFit best_fit(Exec *ex, const Search *search) {
       return best;
   }
   if (search->is_plain) return search_starts(ex, search, settings, best);
+  if (settings->nonnegative) return search_cones(ex, search, best);
   Settings unpenalised = *settings;
   unpenalised.penalty = (Penalty){0};
-  unpenalised.nonnegative = false;
   const Mat X = search_starts(ex, search, &unpenalised, (AlsFit){0}).X;
   unscale_rows(&problem->loss, X);
-  best = als_better(best, fit_from(ex, search, search->exact, X, -1), problem->loss.total);
-  // That basis may span the right space and yet be too narrow a cone for C >= 0.
-  const bool retry = settings->nonnegative && best.trace.converged && settings->restriction != RESTRICT_FIXED;
-  if (!retry || X.cols == 1 || !spectral_start(ex, problem->whitened.spectrum.vectors, START_PARTS, NULL, X)) return best;
   return als_better(best, fit_from(ex, search, search->exact, X, -1), problem->loss.total);
 }
 
@@ -113,7 +123,7 @@ Fit regression_als(Exec *ex, const RankedRegression *problem, const Start *start
                          .exact = {&loss, settings, &whitened->factor, &problem->reduced, 0},
                          .is_plain = is_white && !penalises_basis(&settings->penalty)};
   const AlsFit best = best_fit(ex, &search);
-  const Mat C = mat_new(ex, problem->rank, whitened->factor.n);
+  const Mat C = mat_new(ex, problem->rank, problem->loss.G.cols);
   if (is_white) {
     cholesky_unwhiten(ex, &whitened->factor, mat_t(best.V), C);
   } else {

@@ -80,7 +80,7 @@ static Subsample pick_columns(Exec *ex, const Whitened *plain, const Samples *sa
   return picked;
 }
 
-static Scoring prepare_scoring(Exec *ex, const Whitened *plain, const Samples *samples, Mat responses) {
+static Scoring prepare_scoring(Exec *ex, const Whitened *plain, const Samples *samples) {
   const Moments *moments = plain->moments;
   const Mat Ut = mat_clone(ex, mat_t(plain->spectrum.vectors));
   const int k = Ut.rows, one = moments->frame.intercept;
@@ -102,11 +102,7 @@ static Scoring prepare_scoring(Exec *ex, const Whitened *plain, const Samples *s
   const Mat block = mat_new(ex, k, width);
   for (int first = 0, next = 0; first < N; first += width) {
     const Mat Y = mat_cols(block, 0, imin(width, N - first));
-    if (responses.v) {
-      mat_copy(Y, mat_cols(responses, first, Y.cols));
-    } else {
-      mat_mul(ex, Y, Ut, mat_cols(samples->Y, first, Y.cols));
-    }
+    mat_mul(ex, Y, Ut, mat_cols(samples->Y, first, Y.cols));
     for (int j = 0; j < Y.cols; j++) {
       double *y = mat_col(Y, j);
       ex->kernels->shift_scale(k, sqrt(column_weight(samples, first + j)), y, mean, y);
@@ -212,7 +208,7 @@ static double best_candidate(const double *errors, double norm) {
   return candidate(norm, best + (left - right) / (2 * (left + right)));
 }
 
-double *ridge_choose(Exec *ex, const Whitened *plain, const Samples *samples, Mat responses, int max_rank) {
+double *ridge_choose(Exec *ex, const Whitened *plain, const Samples *samples, int max_rank) {
   double *ridges = vec_zeros(ex, max_rank);
   const Moments *moments = plain->moments;
   const int D = moments->frame.D, k = plain->spectrum.vectors.cols;
@@ -226,7 +222,7 @@ double *ridge_choose(Exec *ex, const Whitened *plain, const Samples *samples, Ma
     greatest = fmax(greatest, standard[d]);
   }
   if (k > 0 && greatest > 0 && moments->count > 1) {
-    const Scoring scoring = prepare_scoring(ex, plain, samples, responses);
+    const Scoring scoring = prepare_scoring(ex, plain, samples);
     const Mat errors = mat_new(ex, k, CANDIDATES);
     const double norm = score_candidates(ex, &scoring, ones, errors);
     // With units far apart, even the first candidate would suppress the smaller covariates.

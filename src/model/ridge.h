@@ -11,8 +11,7 @@ static inline bool ridge_may_help(int covariates, double samples) {
 
 // The ridge for each rank from 1 to max_rank, given the regression without one. Rank Q scores the
 // Q leading response directions only: tuned on all P rows, the ridge over-shrinks a low-rank fit.
-// `responses` holds Y in those directions, or is absent if the samples have Y. With no samples at
-// all, generalised cross-validation takes the place of leaving one out.
-double *ridge_choose(Exec *ex, const Whitened *plain, const Samples *samples, Mat responses, int max_rank);
+// With no samples, generalised cross-validation takes the place of leaving one out.
+double *ridge_choose(Exec *ex, const Whitened *plain, const Samples *samples, int max_rank);
 
 #endif
