@@ -29,7 +29,7 @@ $(INSTALLED): $(SOURCES)
 
 # ROWS is a regular expression for the rows to run; BLAS is openblas or reference.
 bench: install
-	Rscript tools/setup.R mlbench nmfkc Matrix igraph
+	Rscript tools/setup.R mlbench nmfkc Matrix igraph RcppML
 	Rscript inst/bench/run.R "$(or $(BLAS),openblas)" "$(ROWS)"
 
 document:

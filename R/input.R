@@ -64,7 +64,7 @@ as_weighted_table <- function(samples) {
   }
   weights <- sample_weights(samples)
   by_column <- !is.matrix(weights) && all(weights > 0)
-  found <- weight_exceptions(if (!by_column) cell_weights(weights, samples$Y), NULL)
+  found <- weight_exceptions(if (!by_column) cell_weights(weights, samples$Y), NULL, list.zeros = TRUE)
   list(
     Y = compressed(samples$Y) %||% samples$Y, base = found$base, column.weights = if (by_column) weights,
     exceptions = table_of_cells(found$cells, found$values, dim(samples$Y))

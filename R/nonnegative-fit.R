@@ -29,7 +29,8 @@ new_nonnegative_fit <- function(run, samples, options) {
     list(
       sigma = if (sums$count > 1) sqrt(max(sums$r2 - sums$centred.fit^2 / sums$count, 0) / (sums$count - 1)) else NA_real_,
       mae = sums$abs.r / sums$count, criterion = fit_criteria(B, samples, sums, options$detail),
-      solver = if (options$method == "KL") "mu" else options$solver, ridge = run$ridge, pars = samples$pars,
+      solver = if (options$method == "KL") "mu" else options$solver, ridge = run$ridge, guard = run$guard,
+      pars = samples$pars,
       n.obs = observed_count(samples), unobserved.rows = unobserved, format.version = format_version
     )
   )
@@ -169,7 +170,7 @@ summary.nmfkc <- function(object, ...) {
     fit[c("call", "dims", "rank", "runtime", "n.missing")], list(prop.missing = 100 * fit$n.missing / fit$n.total),
     fit[c(
       "method", "iter", "maxit", "epsilon", "epsilon.iter", "objfunc.increases", "converged", "objfunc", "r.squared",
-      "r.squared.uncentered", "r.squared.centered", "sigma", "mae", "solver", "ridge"
+      "r.squared.uncentered", "r.squared.centered", "sigma", "mae", "solver", "ridge", "guard"
     )],
     fit$criterion, factor_measures(fit[c("X", "B.prob")], "sparsity", sparsity), factor_measures(fit["X"], "range", range)
   ), class = "summary.nmfkc")

@@ -90,13 +90,14 @@ as_dense <- function(table, what, route = "The default start needs no such copy.
 }
 
 # The weights `W` (a result of as_matrix_or_sparse(), or NULL) as a `base` and the `cells` with other
-# `values`. NA is 0, and so are the weights of the `masked` cells.
-weight_exceptions <- function(W, masked) {
+# `values`. NA is 0, and so are the weights of the `masked` cells. The base is the commoner of 0
+# and the largest weight, or with `list.zeros` always the latter.
+weight_exceptions <- function(W, masked, list.zeros = FALSE) {
   found <- list(base = 1, cells = numeric(), values = numeric())
   if (is.matrix(W)) {
     W <- as_table(W, "Y.weights", compress = FALSE)$Y
     top <- max(W)
-    found$base <- if (sum(W == top) >= sum(W == 0)) top else 0
+    found$base <- if (list.zeros || sum(W == top) >= sum(W == 0)) top else 0
     found$cells <- which(W != found$base)
     found$values <- W[found$cells]
   } else if (!is.null(W)) {

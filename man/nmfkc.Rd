@@ -62,7 +62,8 @@ an alias; \code{rank} wins.}
 
 \item{solver}{\code{"als"} or \code{"mu"}.}
 
-\item{ridge}{\code{"auto"} or a non-negative number. It needs covariates and \code{"EU"}.}
+\item{ridge}{A non-negative number, times the sum of squares of XC; it needs covariates and \code{"EU"}.
+\code{"auto"} is 0 here: on real tables the constraint on C predicted better alone than with a ridge.}
 
 \item{Y.weights}{Non-negative weights: a P x N matrix (logical allowed), a vector with one per
 column, or one number. NA is 0.}
@@ -136,8 +137,12 @@ non-negative. Samples are columns. A sparse \code{Y} stays sparse.
 \details{
 Under \code{method = "EU"} the loss is the weighted sum of squared residuals. \code{"als"} starts from a
 truncated singular value decomposition and alternates extrapolated coordinate sweeps; it stops, and
-treats starts and \code{ridge}, as for \code{\link[=nmfkc.signed]{nmfkc.signed()}}. \code{"mu"} runs the published multiplicative updates,
+treats starts, as for \code{\link[=nmfkc.signed]{nmfkc.signed()}}. \code{"mu"} runs the published multiplicative updates,
 and without weights gives the numbers of the package \pkg{nmfkc}.
+
+Without covariates, an exact fit can put wild values in masked cells. If one passes twice its row's
+largest value, \code{"als"} runs again with the masked cells observed at their rows' means, at a share
+\code{guard} (0.001, then 0.01, then 0.1) of the rows' mean weight. \code{summary()} then says so.
 
 Under \code{"KL"} the loss is \eqn{\sum W (\hat Y - Y \log \hat Y)}{sum(W * (fit - Y * log(fit)))}, and the
 updates are always multiplicative. By default they start from a least-squares fit without zeros, and

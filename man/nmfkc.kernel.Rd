@@ -30,8 +30,8 @@ nmfkc.kernel.gaussian(
 \item{U}{A p x N numeric matrix with samples in columns.}
 
 \item{V}{A p x M numeric matrix, by default \code{U}. For the three kernels of distances it may have NA:
-the squared distance over the observed coordinates is then scaled up to all p, and is 0 if none is
-observed.}
+the squared distance over the observed coordinates is then scaled up to all p. With none
+observed, the kernel is 0.}
 
 \item{kernel}{A string: one of the six above.}
 

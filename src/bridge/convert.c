@@ -52,7 +52,7 @@ Settings as_settings(SEXP list) {
                     .maxit = int_field(list, "maxit"),
                     .update_power = real_field(list, "update.power"),
                     .nonnegative = flag_field(list, "nonnegative"),
-.covariates = int_field(list, "covariates")};
+                    .covariates = int_field(list, "covariates")};
 }
 
 Start as_start(SEXP list) {
@@ -66,7 +66,9 @@ Start as_start(SEXP list) {
 }
 
 FeatureMap as_feature_map(SEXP list) {
-  return (FeatureMap){(FeatureKind)int_field(list, "kind"), mat_field(list, "omega"), mat_field(list, "phase").v, real_field(list, "beta"), real_field(list, "second"), flag_field(list, "intercept")};
+  return (FeatureMap){(FeatureKind)int_field(list, "kind"), mat_field(list, "omega"),
+                      mat_field(list, "phase").v,           real_field(list, "beta"),
+                      real_field(list, "second"),           flag_field(list, "intercept")};
 }
 
 SEXP new_matrix(int rows, int cols) {
@@ -93,9 +95,8 @@ static SEXP real_or_na(double value) {
 }
 
 SEXP from_fit(const Fit *fit) {
-  const char *names[] = {"X",           "C",         "Cp",   "Cn",    "trace",
-                         "last.change", "converged", "loss", "ridge", "guard",
-                         "bound",       "gap", "anchors", ""};
+  const char *names[] = {"X",    "C",     "Cp",    "Cn",    "trace", "last.change", "converged",
+                         "loss", "ridge", "guard", "bound", "gap",   "anchors",     ""};
   SEXP list = PROTECT(Rf_mkNamed(VECSXP, names));
   const Mat factors[] = {fit->X, fit->C, fit->Cp, fit->Cn};
   const double numbers[] = {fit->loss, fit->ridge, fit->guard, fit->bound, fit->gap};
@@ -105,7 +106,8 @@ SEXP from_fit(const Fit *fit) {
   SET_VECTOR_ELT(list, at++, Rf_ScalarReal(fit->trace.last_change));
   SET_VECTOR_ELT(list, at++, Rf_ScalarLogical(fit->trace.converged));
   for (int i = 0; i < 5; i++) SET_VECTOR_ELT(list, at++, real_or_na(numbers[i]));
-  int *anchors = fit->anchors ? INTEGER(SET_VECTOR_ELT(list, at, Rf_allocVector(INTSXP, fit->X.cols))) : NULL;
+  int *anchors =
+      fit->anchors ? INTEGER(SET_VECTOR_ELT(list, at, Rf_allocVector(INTSXP, fit->X.cols))) : NULL;
   for (int q = 0; anchors && q < fit->X.cols; q++) anchors[q] = fit->anchors[q] + 1;
   UNPROTECT(1);
   return list;

@@ -27,7 +27,10 @@ SEXP predict_entry(Exec *ex, SEXP arguments) {
   const char *names[] = {"values", "complete", ""};
   SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
   SET_VECTOR_ELT(result, 0,
-                 new_matrix(predictor.type == PREDICT_CLASS ? 1 : (predictor.X.v ? predictor.X : predictor.C).rows, inputs.cols));
+                 new_matrix(predictor.type == PREDICT_CLASS
+                                ? 1
+                                : (predictor.X.v ? predictor.X : predictor.C).rows,
+                            inputs.cols));
   const bool complete = predict(ex, &predictor, inputs, mat_field(result, "values"));
   SET_VECTOR_ELT(result, 1, Rf_ScalarLogical(complete));
   UNPROTECT(1);

@@ -70,9 +70,14 @@ static bool any_start_is_warm(const Grid *grid) {
 SEXP regression_grid_entry(Exec *ex, SEXP arguments) {
   const Settings settings = as_settings(field(arguments, "settings"));
   const Grid grid = as_grid(ex, arguments);
-  const Coding coding = regression_coding(&settings, !settings.nonnegative && any_start_is_warm(&grid));
-  RegressionGrid task = {as_samples(field(arguments, "samples")), NULL, &settings, coding,
-                         flag_field(arguments, "by.column"), settings.nonnegative ? nonnegative_fit : signed_fit};
+  const Coding coding =
+      regression_coding(&settings, !settings.nonnegative && any_start_is_warm(&grid));
+  RegressionGrid task = {as_samples(field(arguments, "samples")),
+                         NULL,
+                         &settings,
+                         coding,
+                         flag_field(arguments, "by.column"),
+                         settings.nonnegative ? nonnegative_fit : signed_fit};
   SEXP gram = field(arguments, "gram");
   Moments moments = {.S = mat_field(gram, "S"), .G = mat_field(gram, "G0")};
   if (moments.S.v) {
@@ -88,15 +93,16 @@ SEXP regression_grid_entry(Exec *ex, SEXP arguments) {
 SEXP table_grid_entry(Exec *ex, SEXP arguments) {
   const Settings settings = as_settings(field(arguments, "settings"));
   const Grid grid = as_grid(ex, arguments);
-  const TableGrid task = {as_weighted_table(field(arguments, "data")), mat_field(arguments, "A"), &settings,
-                          flag_field(arguments, "by.column")};
+  const TableGrid task = {as_weighted_table(field(arguments, "data")), mat_field(arguments, "A"),
+                          &settings, flag_field(arguments, "by.column")};
   table_grid_run(ex, &grid, &task);
   return from_grid(&grid, arguments);
 }
 
 SEXP scores_entry(Exec *ex, SEXP arguments) {
   const Settings settings = {.loss = (LossFunction)int_field(arguments, "loss")};
-  return from_mat(factorisation_scores(ex, as_weighted_table(field(arguments, "data")), &settings, mat_field(arguments, "X")));
+  return from_mat(factorisation_scores(ex, as_weighted_table(field(arguments, "data")), &settings,
+                                       mat_field(arguments, "X")));
 }
 
 SEXP network_grid_entry(Exec *ex, SEXP arguments) {

@@ -17,7 +17,7 @@ Table as_table(SEXP x) {
 
 WeightedTable as_weighted_table(SEXP list) {
   return (WeightedTable){as_table(field(list, "Y")), real_field(list, "base"),
-                   as_sparse(field(list, "exceptions")), mat_field(list, "column.weights").v};
+                         as_sparse(field(list, "exceptions")), mat_field(list, "column.weights").v};
 }
 
 SEXP sparse_valid_entry(Exec *ex, SEXP arguments) {

@@ -27,12 +27,15 @@ static void finish_column(const Exec *ex, const FeatureMap *map, Mat u, int D, d
   }
   case FEATURES_POLYNOMIAL:
     for (int d = 0; d < D; d++) {
-      const double s = z[d] + map->beta, value = map->second == 1 ? s : map->second == 2 ? s * s : pow(s, map->second);
+      const double s = z[d] + map->beta, value = map->second == 1   ? s
+                                                 : map->second == 2 ? s * s
+                                                                    : pow(s, map->second);
       z[d] = value < 0 ? 0 : value;
     }
     break;
   default:
-    if (map->kind != FEATURES_GAUSSIAN) kernels->root(D, map->kind == FEATURES_PERIODIC ? 2 * map->second : 1, z);
+    if (map->kind != FEATURES_GAUSSIAN)
+      kernels->root(D, map->kind == FEATURES_PERIODIC ? 2 * map->second : 1, z);
     if (map->kind != FEATURES_PERIODIC) {
       kernels->exponential(D, -map->beta, 0, z);
     } else { // sin(x)^2 = (1 - cos(2 x)) / 2
@@ -46,7 +49,8 @@ static void map_block(Exec *ex, void *context, int block) {
   const Mapping *job = context;
   const FeatureMap *map = job->map;
   const int first = block * job->width, count = imin(job->width, job->U.cols - first);
-  const Mat U = mat_cols(job->U, first, count), Z = mat_block(job->Z, map->intercept, first, map->omega.rows, count);
+  const Mat U = mat_cols(job->U, first, count),
+            Z = mat_block(job->Z, map->intercept, first, map->omega.rows, count);
   const bool by_distance = map->kind >= FEATURES_GAUSSIAN && map->kind <= FEATURES_PERIODIC;
   (by_distance ? mat_distances : mat_mul)(ex, Z, map->omega, U);
   for (int n = 0; n < count; n++) finish_column(ex, map, mat_cols(U, n, 1), Z.rows, mat_col(Z, n));

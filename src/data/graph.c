@@ -127,7 +127,8 @@ static Sparse list_watched(Exec *ex, const Graph *graph, const Training *trainin
   return (Sparse){N, N, start, row};
 }
 
-Graph graph_new(Exec *ex, const WeightedTable *network, const int *cells, int cell_count, Blocks blocks) {
+Graph graph_new(Exec *ex, const WeightedTable *network, const int *cells, int cell_count,
+                Blocks blocks) {
   const int N = network->Y.rows;
   Training training = {network, .blocks = blocks};
   if (cell_count > 0) training.held = exec_zeros(ex, (size_t)N * (size_t)N / 8 + 1, 1);
@@ -148,7 +149,7 @@ Graph graph_new(Exec *ex, const WeightedTable *network, const int *cells, int ce
 double graph_add_excess(Exec *ex, const Graph *graph, Mat X, Mat C, Mat out) {
   const Sparse watched = graph->watched;
   const double low = -RANGE_MARGIN * graph->largest, high = (1 + RANGE_MARGIN) * graph->largest;
-  double *scores = vec_new(ex, X.cols), penalty = 0;
+  double *scores = vec_zeros(ex, X.cols), penalty = 0;
   for (int j = 0; j < watched.cols; j++) {
     if (watched.start[j] == watched.start[j + 1]) continue;
     mat_fill(mat_view(scores, X.cols, 1), 0);

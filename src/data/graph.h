@@ -34,7 +34,8 @@ static inline bool in_held_block(Blocks blocks, int i, int j) {
 double network_weight(const WeightedTable *network, int i, int j);
 
 // The network less the `cells` (linear indices into the upper triangle) and less the held blocks.
-Graph graph_new(Exec *ex, const WeightedTable *network, const int *cells, int cell_count, Blocks blocks);
+Graph graph_new(Exec *ex, const WeightedTable *network, const int *cells, int cell_count,
+                Blocks blocks);
 
 // out = (W * (X C X')) X
 void graph_fitted_times(Exec *ex, const Graph *graph, Mat X, Mat C, Mat out);

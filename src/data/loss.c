@@ -190,7 +190,8 @@ static void grams_by_row(Exec *ex, const Loss *loss, Mat V, Mat grams) {
 
 Mat loss_row_grams(Exec *ex, const Loss *loss, Mat V) {
   if (loss->kind == LOSS_BY_TABLE) {
-    const Mat grams = side_grams(ex, &loss->sides->basis, table_scores(ex, loss, V), loss->sides->column_weights);
+    const Mat grams =
+        side_grams(ex, &loss->sides->basis, table_scores(ex, loss, V), loss->sides->column_weights);
     if (loss->ridge) add_triangle(grams, mat_product(ex, mat_t(V), ridge_times(ex, loss, V)));
     return grams;
   }
@@ -232,7 +233,8 @@ static void apply_by_row(Exec *ex, const Loss *loss, Mat X, Mat V, Mat out) {
 }
 
 static void apply_by_table(Exec *ex, const Loss *loss, Mat X, Mat V, Mat out) {
-  const Mat image = rows_times(ex, table_scores(ex, loss, V), side_grams(ex, &loss->sides->scores, X, NULL));
+  const Mat image =
+      rows_times(ex, table_scores(ex, loss, V), side_grams(ex, &loss->sides->scores, X, NULL));
   if (loss->sides->column_weights) mat_scale_rows(ex, image, loss->sides->column_weights, image);
   mat_mul(ex, out, loss->A, image);
 }
@@ -242,7 +244,9 @@ void loss_apply(Exec *ex, const Loss *loss, Mat X, Mat V, Mat out) {
   if (!loss_varies_by_row(loss)) {
     mat_mul(ex, out, loss_shared(ex, loss, V), mat_product(ex, mat_t(X), X));
   } else {
-    (loss->kind == LOSS_BY_ROW ? apply_by_row : loss->kind == LOSS_BY_CELL ? apply_by_cell : apply_by_table)(ex, loss, X, V, out);
+    (loss->kind == LOSS_BY_ROW    ? apply_by_row
+     : loss->kind == LOSS_BY_CELL ? apply_by_cell
+                                  : apply_by_table)(ex, loss, X, V, out);
     if (loss->ridge)
       mat_mul_add(ex, out, 1, ridge_times(ex, loss, V), mat_product(ex, mat_t(X), X));
   }

@@ -9,24 +9,24 @@
 #include "data/whitened.h"
 
 typedef enum {
-  LOSS_WHITE,   // every S_p is the identity
-  LOSS_SHARED,  // every S_p is S
-  LOSS_BY_ROW,  // each S_p is stored
-  LOSS_BY_CELL, // each product passes over the samples
+  LOSS_WHITE,    // every S_p is the identity
+  LOSS_SHARED,   // every S_p is S
+  LOSS_BY_ROW,   // each S_p is stored
+  LOSS_BY_CELL,  // each product passes over the samples
   LOSS_BY_TABLE, // each product passes over a weighted table; A may be absent, for the identity
 } LossKind;
 
 typedef struct {
   LossKind kind;
   double total;
-  Mat G; // P x D; absent if A is
+  Mat G;                   // P x D; absent if A is
   Mat S;                   // D x D; under cell weights, S_p is roughly row_scale[p] * S
   const double *row_scale; // P, or NULL for ones
   const double *ridge;     // D: added to the diagonal of every S_p; or NULL
   const Mat *row_S;        // LOSS_BY_ROW
   const Samples *samples;  // LOSS_BY_CELL
-  const Sides *sides; // LOSS_BY_TABLE
-  Mat A; // LOSS_BY_TABLE
+  const Sides *sides;      // LOSS_BY_TABLE
+  Mat A;                   // LOSS_BY_TABLE
   const Frame *frame;
 } Loss;
 

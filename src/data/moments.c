@@ -101,7 +101,8 @@ Moments moments_of(Exec *ex, const Samples *samples, Coding coding) {
 Moments moments_recoded(Exec *ex, Moments raw, const double *levels, Coding coding) {
   const int D = raw.S.rows;
   // One sample of those values has the same constant rows; the shift then starts from 0.
-  raw.frame = frame_new(ex, &(Samples){.A = mat_clone(ex, mat_view((double *)levels, D, 1))}, coding);
+  raw.frame =
+      frame_new(ex, &(Samples){.A = mat_clone(ex, mat_view((double *)levels, D, 1))}, coding);
   if (!raw.frame.shift) return raw;
   raw.frame.shift = vec_zeros(ex, D);
   raw.S = mat_clone(ex, raw.S);

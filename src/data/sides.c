@@ -17,7 +17,8 @@ static Table weighted_values(Exec *ex, const WeightedTable *data) {
   const Mat Y = data->Y.dense, WY = mat_new(ex, Y.rows, Y.cols);
   ex->kernels->shift_scale((ptrdiff_t)mat_size(Y), data->base, Y.v, NULL, WY.v);
   for (int j = 0; j < Y.cols && S.start; j++)
-    for (int k = S.start[j]; k < S.start[j + 1]; k++) AT(WY, S.row[k], j) = S.value[k] * AT(Y, S.row[k], j);
+    for (int k = S.start[j]; k < S.start[j + 1]; k++)
+      AT(WY, S.row[k], j) = S.value[k] * AT(Y, S.row[k], j);
   return table_of_dense(WY);
 }
 
@@ -29,7 +30,8 @@ static double weighted_squares(const Exec *ex, const WeightedTable *data, const 
     if (!column.row) sum = ex->kernels->dot(column.count, column.value, mat_col(data->Y.dense, j));
     for (int k = 0; column.row && k < column.count; k++) {
       const double wy = column_value(column, k);
-      sum += data->exceptions.start ? wy * wy / listed_weight(data, column.row[k], j) : wy * wy / data->base;
+      sum += data->exceptions.start ? wy * wy / listed_weight(data, column.row[k], j)
+                                    : wy * wy / data->base;
     }
     total += column_factor(data, j) * sum;
   }
@@ -38,9 +40,12 @@ static double weighted_squares(const Exec *ex, const WeightedTable *data, const 
 
 Sides sides_new(Exec *ex, const WeightedTable *data) {
   const Table WY = weighted_values(ex, data);
-  Sides sides = {.basis = {.base = data->base}, .scores = {WY, .base = data->base},
-                 data->column_weights, weighted_squares(ex, data, &WY)};
-  sides.basis.WY = WY.dense.v ? table_of_dense(mat_t(WY.dense)) : table_of_sparse(sparse_transpose(ex, WY.sparse));
+  Sides sides = {.basis = {.base = data->base},
+                 .scores = {WY, .base = data->base},
+                 data->column_weights,
+                 weighted_squares(ex, data, &WY)};
+  sides.basis.WY = WY.dense.v ? table_of_dense(mat_t(WY.dense))
+                              : table_of_sparse(sparse_transpose(ex, WY.sparse));
   const int count = sparse_count(data->exceptions);
   if (count == 0) return sides;
   double *corrections = vec_new(ex, count);
@@ -56,9 +61,20 @@ Sides sides_compressed(Exec *ex, const Sides *sides, Mat U) {
   // The mean weight makes up for what masking takes from the projection.
   const Sparse corrections = sides->scores.corrections;
   double mean = sides->scores.base;
-  for (int k = 0; k < sparse_count(corrections); k++) mean += corrections.value[k] / U.rows / Zt.rows;
-  return (Sides){{sides->basis.WY, U, Zt, .base = mean}, {sides->scores.WY, Zt, U, .base = mean},
-                 sides->column_weights, sides->total};
+  for (int k = 0; k < sparse_count(corrections); k++)
+    mean += corrections.value[k] / U.rows / Zt.rows;
+  return (Sides){{sides->basis.WY, U, Zt, .base = mean},
+                 {sides->scores.WY, Zt, U, .base = mean},
+                 sides->column_weights,
+                 sides->total};
+}
+
+static void add_extra(Exec *ex, const Side *side, Mat other, Mat out) {
+  if (!side->extra.start) return;
+  const Mat more = mat_by_row(ex, out.rows, out.cols);
+  sparse_cross(ex, more, side->extra, other);
+  for (int i = 0; i < out.rows; i++)
+    for (int q = 0; q < out.cols; q++) AT(out, i, q) += AT(more, i, q);
 }
 
 static void apply_outer(Exec *ex, const void *context, Mat V, Mat out) {
@@ -66,7 +82,9 @@ static void apply_outer(Exec *ex, const void *context, Mat V, Mat out) {
   const Mark mark = exec_mark(ex);
   const Mat scores = mat_by_row(ex, sides->scores.WY.cols, V.cols);
   table_cross(ex, scores, &sides->scores.WY, V);
+  add_extra(ex, &sides->scores, V, scores);
   table_cross(ex, out, &sides->basis.WY, scores);
+  add_extra(ex, &sides->basis, scores, out);
   exec_release(ex, mark);
 }
 
@@ -82,6 +100,7 @@ Mat side_cross(Exec *ex, const Side *side, Mat other) {
   } else {
     table_cross(ex, out, &side->WY, other);
   }
+  add_extra(ex, side, other, out);
   return out;
 }
 
@@ -110,7 +129,8 @@ Mat side_grams(Exec *ex, const Side *side, Mat other, const double *factors) {
       ex->kernels->multiply(other.rows, mat_col(other, q), mat_col(other, j), product);
       if (factors) ex->kernels->multiply(other.rows, factors, product, product);
       if (++pair < pairs && held < PAIRS_AT_ONCE) continue;
-      sparse_cross(ex, mat_cols(grams, pair - held, held), side->corrections, mat_cols(products, 0, held));
+      sparse_cross(ex, mat_cols(grams, pair - held, held), side->corrections,
+                   mat_cols(products, 0, held));
       held = 0;
     }
   }
@@ -118,7 +138,8 @@ Mat side_grams(Exec *ex, const Side *side, Mat other, const double *factors) {
   // Where the mask hides all of a component, only rounding is left of its curvature.
   for (int q = 0; q < Q; q++) {
     double *diagonal = mat_col(grams, pair_index(q, q));
-    for (int i = 0; i < grams.rows; i++) diagonal[i] = diagonal[i] > 1e-11 * AT(K, q, q) ? diagonal[i] : 0;
+    for (int i = 0; i < grams.rows; i++)
+      diagonal[i] = diagonal[i] > 1e-11 * AT(K, q, q) ? diagonal[i] : 0;
   }
   exec_release(ex, mark);
   return grams;
@@ -144,7 +165,8 @@ static void sample_dense(Exec *ex, void *context, int block) {
   mat_mul(ex, view, job->old, mat_t(own));
   for (int j = 0; j < fit.cols; j++) {
     const double *y = mat_col(stored, j);
-    if (job->logs && !flipped) job->logs[first + j] = ex->kernels->log_dot(fit.rows, y, mat_col(fit, j), job->offset);
+    if (job->logs && !flipped)
+      job->logs[first + j] = ex->kernels->log_dot(fit.rows, y, mat_col(fit, j), job->offset);
     ex->kernels->divide(fit.rows, y, job->offset, mat_col(fit, j));
   }
   mat_mul(ex, mat_rows(job->out, first, count), mat_t(view), job->other);
@@ -167,7 +189,8 @@ static void sample_sparse(Exec *ex, void *context, int block) {
   const Sparse part = {S.rows, count, start, S.row + from, fit};
   ex->kernels->sampled_dots(&part, job->old, &AT(job->own, first, 0), fit);
   for (int j = 0; j < count && job->logs; j++)
-    job->logs[first + j] = ex->kernels->log_dot(start[j + 1] - start[j], y + start[j], fit + start[j], job->offset);
+    job->logs[first + j] =
+        ex->kernels->log_dot(start[j + 1] - start[j], y + start[j], fit + start[j], job->offset);
   if (job->divides) {
     ex->kernels->divide(entries, y, job->offset, fit);
   } else {
@@ -186,7 +209,8 @@ static Mat sample(Exec *ex, Sampling job) {
     job.old = mat_as_rows(ex, job.old);
     job.other = mat_as_rows(ex, job.other);
   }
-  exec_for(ex, ceil_div(job.table.cols, job.width), job.table.dense.v ? sample_dense : sample_sparse, &job);
+  exec_for(ex, ceil_div(job.table.cols, job.width),
+           job.table.dense.v ? sample_dense : sample_sparse, &job);
   exec_release(ex, mark);
   return job.out;
 }
@@ -196,11 +220,13 @@ Mat side_fitted(Exec *ex, const Side *side, Mat own, Mat old, Mat other) {
                       ? sample(ex, (Sampling){table_of_sparse(side->corrections), own, old, other})
                       : mat_zeros(ex, own.rows, other.cols);
   mat_mul_add(ex, out, side->base, own, mat_product(ex, mat_t(old), other));
-  for (size_t i = 0; i < mat_size(out) && side->corrections.start; i++) out.v[i] = positive_part(out.v[i]);
+  for (size_t i = 0; i < mat_size(out) && side->corrections.start; i++)
+    out.v[i] = positive_part(out.v[i]);
   return out;
 }
 
-Mat side_ratios(Exec *ex, const Side *side, Mat own, Mat old, Mat other, double offset, double *logs) {
+Mat side_ratios(Exec *ex, const Side *side, Mat own, Mat old, Mat other, double offset,
+                double *logs) {
   Sampling job = {side->WY, own, old, other, .divides = true, .offset = offset};
   job.logs = logs;
   return sample(ex, job);

@@ -10,6 +10,7 @@ typedef struct {
   Table WY;           // a column per row being solved for
   Mat own, across;    // if present, WY is taken to be across * own'
   Sparse corrections; // the weights less `base`, laid out like WY
+  Sparse extra;       // if present, added to WY by side_cross
   double base;
 } Side;
 
@@ -48,6 +49,7 @@ Mat side_fitted(Exec *ex, const Side *side, Mat own, Mat old, Mat other);
 
 // The sums of w y / (fit + offset) o. `logs`, unless NULL, receives each row's sum of
 // w y log(fit + offset).
-Mat side_ratios(Exec *ex, const Side *side, Mat own, Mat old, Mat other, double offset, double *logs);
+Mat side_ratios(Exec *ex, const Side *side, Mat own, Mat old, Mat other, double offset,
+                double *logs);
 
 #endif

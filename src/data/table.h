@@ -26,7 +26,7 @@ typedef struct {
 } Column;
 
 static inline Column table_column(const Table *T, int j) {
-  if (T->dense.v) return (Column){T->rows, NULL, mat_col(T->dense, j)};
+  if (!T->sparse.start) return (Column){T->rows, NULL, mat_col(T->dense, j)};
   const Sparse S = T->sparse;
   return (Column){S.start[j + 1] - S.start[j], S.row + S.start[j],
                   S.value ? S.value + S.start[j] : NULL};

@@ -22,7 +22,8 @@ void weighted_table_column(const WeightedTable *data, int j, double *y, double *
 static Sparse gather_sparse(Exec *ex, Sparse S, const int *columns, int count) {
   if (!S.start) return S;
   int *start = exec_zeros(ex, (size_t)count + 1, sizeof(int));
-  for (int j = 0; j < count; j++) start[j + 1] = start[j] + S.start[columns[j] + 1] - S.start[columns[j]];
+  for (int j = 0; j < count; j++)
+    start[j + 1] = start[j] + S.start[columns[j] + 1] - S.start[columns[j]];
   int *row = exec_alloc(ex, (size_t)start[count], sizeof(int));
   double *value = S.value ? vec_new(ex, start[count]) : NULL;
   for (int j = 0; j < count; j++) {
@@ -34,7 +35,8 @@ static Sparse gather_sparse(Exec *ex, Sparse S, const int *columns, int count) {
   return (Sparse){S.rows, count, start, row, value};
 }
 
-WeightedTable weighted_table_columns(Exec *ex, const WeightedTable *data, const int *columns, int count) {
+WeightedTable weighted_table_columns(Exec *ex, const WeightedTable *data, const int *columns,
+                                     int count) {
   const Table *Y = &data->Y;
   double *factors = data->column_weights ? vec_new(ex, count) : NULL;
   for (int j = 0; j < count && factors; j++) factors[j] = data->column_weights[columns[j]];
@@ -43,7 +45,8 @@ WeightedTable weighted_table_columns(Exec *ex, const WeightedTable *data, const 
                          data->base, gather_sparse(ex, data->exceptions, columns, count), factors};
 }
 
-WeightedTable weighted_table_without(Exec *ex, const WeightedTable *data, const int *cells, int count) {
+WeightedTable weighted_table_without(Exec *ex, const WeightedTable *data, const int *cells,
+                                     int count) {
   const int P = data->Y.rows, N = data->Y.cols;
   const size_t room = (size_t)sparse_count(data->exceptions) + (size_t)count + 1;
   int *start = exec_zeros(ex, (size_t)N + 1, sizeof(int)), *row = exec_alloc(ex, room, sizeof(int));

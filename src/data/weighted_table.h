@@ -26,9 +26,11 @@ static inline double column_factor(const WeightedTable *data, int j) {
 // Column j in full: its values, and its weights with their factor.
 void weighted_table_column(const WeightedTable *data, int j, double *y, double *w);
 
-WeightedTable weighted_table_columns(Exec *ex, const WeightedTable *data, const int *columns, int count);
+WeightedTable weighted_table_columns(Exec *ex, const WeightedTable *data, const int *columns,
+                                     int count);
 
 // With weight 0 on the `cells`, which are linear indices.
-WeightedTable weighted_table_without(Exec *ex, const WeightedTable *data, const int *cells, int count);
+WeightedTable weighted_table_without(Exec *ex, const WeightedTable *data, const int *cells,
+                                     int count);
 
 #endif

@@ -14,8 +14,8 @@ typedef struct {
   double guard;     // its strength, or 0 if the components never cancelled
 } AlsFit;
 
-// Fits from the start X, and from V unless that is absent. `open` is as in RowProblems; `bound` is the least that the objective could
-// be, or negative if that is unknown.
+// Fits from the start X, and from V unless that is absent. `open` is as in RowProblems; `bound` is
+// the least that the objective could be, or negative if that is unknown.
 AlsFit als_fit(Exec *ex, CoefficientProblem problem, Mat X, Mat V, Mat open, double bound);
 
 // Improves X by sweeps of exact coordinate updates. A column that would vanish keeps its values.
@@ -31,7 +31,8 @@ static inline bool clearly_lower(double objective, double held, double total) {
 }
 
 static inline AlsFit als_better(AlsFit held, AlsFit challenger, double total) {
-  return !held.X.v || clearly_lower(challenger.objective, held.objective, total) ? challenger : held;
+  return !held.X.v || clearly_lower(challenger.objective, held.objective, total) ? challenger
+                                                                                 : held;
 }
 
 #endif

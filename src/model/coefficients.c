@@ -117,9 +117,12 @@ static void proximal_step(Exec *ex, const System *system, double remaining, Mat 
   const CoefficientProblem *problem = system->problem;
   const Penalty l1 = {.l1 = problem->settings->penalty.l1};
   const Mat move = mat_clone(ex, V), image = mat_new(ex, V.rows, V.cols);
-  const double negligible = fmax(1e-3 * problem->settings->epsilon * remaining, 1e-16 * problem->loss->total);
-  lasso_improve(ex, &(Lasso){problem->loss, system->K, problem->settings->penalty, negligible, problem->settings->nonnegative}, move,
-                mat_clone(ex, R));
+  const double negligible =
+      fmax(1e-3 * problem->settings->epsilon * remaining, 1e-16 * problem->loss->total);
+  lasso_improve(ex,
+                &(Lasso){problem->loss, system->K, problem->settings->penalty, negligible,
+                         problem->settings->nonnegative},
+                move, mat_clone(ex, R));
   const double saved = penalty_on_coefficients(ex, &l1, V) - penalty_on_coefficients(ex, &l1, move);
   mat_add(ex, move, -1, V);
   apply_hessian(ex, system, move, image);
@@ -127,7 +130,8 @@ static void proximal_step(Exec *ex, const System *system, double remaining, Mat 
   // The whole step is preferred, because only it leaves exact zeros.
   const double length = descent > 1.2 * curvature ? 1 : descent > 0 ? descent / (2 * curvature) : 0;
   mat_add(ex, V, length, move);
-  for (size_t i = 0; i < mat_size(V) && problem->settings->nonnegative; i++) V.v[i] = positive_part(V.v[i]);
+  for (size_t i = 0; i < mat_size(V) && problem->settings->nonnegative; i++)
+    V.v[i] = positive_part(V.v[i]);
   mat_add(ex, R, -length, image);
 }
 
@@ -147,7 +151,8 @@ static void sweep_rows(Exec *ex, void *context, int part) {
   const Sweeping *job = context;
   const int first = part * ROWS_PER_TASK, count = imin(ROWS_PER_TASK, job->X.rows - first);
   const Mat M = job->problems->M, open = job->problems->open, X = mat_rows(job->X, first, count);
-  const RowProblems rows = {mat_rows(job->problems->F, first, count), M.rows > 1 ? mat_rows(M, first, count) : M,
+  const RowProblems rows = {mat_rows(job->problems->F, first, count),
+                            M.rows > 1 ? mat_rows(M, first, count) : M,
                             open.v ? mat_rows(open, first, count) : open};
   const double gain = ex->kernels->hals_sweep(&rows, X);
   for (int sweep = 1; sweep < MOST_SWEEPS; sweep++) {
@@ -163,7 +168,8 @@ void hals_improve(Exec *ex, const RowProblems *problems, Mat X) {
 static double solve_scores(Exec *ex, const CoefficientProblem *problem, Mat X, Mat V) {
   const Sides *sides = problem->loss->sides;
   const double *weights = sides->column_weights, l1 = problem->settings->penalty.l1;
-  const RowProblems samples = {side_cross(ex, &sides->scores, X), side_grams(ex, &sides->scores, X, NULL)};
+  const RowProblems samples = {side_cross(ex, &sides->scores, X),
+                               side_grams(ex, &sides->scores, X, NULL)};
   for (int q = 0; q < V.cols && l1 > 0; q++)
     for (int n = 0; n < V.rows; n++) AT(samples.F, n, q) -= l1 / 2 / (weights ? weights[n] : 1);
   hals_improve(ex, &samples, V);

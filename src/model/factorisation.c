@@ -15,16 +15,22 @@
 static const double CHEAP_WORK = 2e5;
 enum { START_COUNT = 6 };
 
-const Factorisation *factorisation_new(Exec *ex, WeightedTable data, Mat A, const Settings *settings,
-                                       int max_rank) {
+const Factorisation *factorisation_new(Exec *ex, WeightedTable data, Mat A,
+                                       const Settings *settings, int max_rank) {
   Factorisation *problem = exec_alloc(ex, 1, sizeof(Factorisation));
   *problem = (Factorisation){data, sides_new(ex, &data), A, settings};
   if (settings->solver == SOLVER_MU) return problem;
   if (A.v && settings->loss == LOSS_SQUARED) {
     problem->regression = regression_of_sides(ex, &problem->sides, A, settings, max_rank);
   } else if (max_rank > 0) {
-    problem->U = sides_leading_vectors(ex, &problem->sides, max_rank + 2);
-    problem->compressed = sides_compressed(ex, &problem->sides, problem->U);
+    // The starts would fit the zeros in masked cells, so they see the rows' means there.
+    Sides filled = problem->sides;
+    if (sides_are_uneven(&filled)) {
+      problem->masked = masked_cells_new(ex, &data, &filled);
+      filled = masked_cells_tethered(ex, &problem->masked, &filled, 1);
+    }
+    problem->U = sides_leading_vectors(ex, &filled, max_rank + 2);
+    problem->compressed = sides_compressed(ex, &filled, problem->U);
   }
   return problem;
 }
@@ -36,27 +42,32 @@ static AlsFit run(Exec *ex, const Sides *sides, const Settings *settings, Mat X,
   return als_fit(ex, (CoefficientProblem){.loss = &loss, .settings = settings}, X, V, open, -1);
 }
 
-static void make_start(Exec *ex, const Factorisation *problem, int kind, const int *anchors, Mat X) {
+static void make_start(Exec *ex, const Factorisation *problem, int kind, const int *anchors,
+                       Mat X) {
   if (kind == 1) {
     orthogonal_start(ex, problem->U, X);
-  } else if (kind > 2 || !spectral_start(ex, problem->U, kind == 0 ? START_ROTATED : START_PARTS, anchors, X)) {
-    for (size_t i = 0; i < mat_size(X); i++) X.v[i] = pow(noise_at(i * START_COUNT + (size_t)kind), 3);
+  } else if (kind > 2 ||
+             !spectral_start(ex, problem->U, kind == 0 ? START_ROTATED : START_PARTS, anchors, X)) {
+    for (size_t i = 0; i < mat_size(X); i++)
+      X.v[i] = pow(noise_at(i * START_COUNT + (size_t)kind), 3);
   }
 }
 
 // A component whose scores are all 0 gets a new column. Returns whether there was one.
 static bool reseed_dead(const Exec *ex, AlsFit fit, Mat X) {
   bool found = false;
-  for (int q = 0; q < X.cols; q++) {
+  for (int q = 0; q < fit.X.cols; q++) {
     const bool dead = ex->kernels->absolute_sum(fit.V.rows, mat_col(fit.V, q)) == 0;
     for (int p = 0; p < X.rows; p++)
-      AT(X, p, q) = dead ? pow(noise_at((uint64_t)q * (uint64_t)X.rows + (uint64_t)p), 16) : AT(fit.X, p, q);
+      AT(X, p, q) =
+          dead ? pow(noise_at((uint64_t)q * (uint64_t)X.rows + (uint64_t)p), 16) : AT(fit.X, p, q);
     found |= dead;
   }
   return found;
 }
 
-static AlsFit search_starts(Exec *ex, const Factorisation *problem, const Start *start, int rank, Mat open) {
+static AlsFit search_starts(Exec *ex, const Factorisation *problem, const Start *start, int rank,
+                            Mat open) {
   Settings settings = *problem->settings;
   settings.penalty = (Penalty){0};
   settings.restriction = RESTRICT_COLUMN_NORMS;
@@ -70,41 +81,68 @@ static AlsFit search_starts(Exec *ex, const Factorisation *problem, const Start 
     best = als_better(best, run(ex, sides, &settings, X, (Mat){0}, open), sides->total);
     if (!best.trace.converged || best.objective <= 1e-12 * sides->total) return best;
   }
-  if (reseed_dead(ex, best, X)) best = als_better(best, run(ex, sides, &settings, X, (Mat){0}, open), sides->total);
+  if (reseed_dead(ex, best, X))
+    best = als_better(best, run(ex, sides, &settings, X, (Mat){0}, open), sides->total);
   return best;
 }
 
-static Fit alternating_fit(Exec *ex, const Factorisation *problem, int rank, const Start *start, Mat open) {
+// The guard: while the fit runs away in masked cells, it is run again with these tethered to their
+// rows' means, ever more firmly.
+static AlsFit guarded(Exec *ex, const Factorisation *problem, AlsFit fit, Mat open) {
+  static const double SHARES[] = {1e-3, 1e-2, 1e-1};
+  const MaskedCells *masked = &problem->masked;
+  double pull = masked_cells_pull(ex, masked, &problem->sides, fit.X, fit.V), share = 0;
+  for (size_t k = 0; k < sizeof SHARES / sizeof(double) && pull > masked->allowed; k++) {
+    share = SHARES[k];
+    const Sides tethered = masked_cells_tethered(ex, masked, &problem->sides, share);
+    fit = run(ex, &tethered, problem->settings, fit.X, fit.V, open);
+    pull = masked_cells_pull(ex, masked, &problem->sides, fit.X, fit.V);
+  }
+  fit.guard = share;
+  fit.objective -= share * pull;
+  return fit;
+}
+
+static Fit alternating_fit(Exec *ex, const Factorisation *problem, int rank, const Start *start,
+                           Mat open) {
   const Settings *settings = problem->settings;
   const Sides *sides = &problem->sides;
   const bool fixed = settings->restriction == RESTRICT_FIXED;
   AlsFit best = {0};
-  if (start->X.v) best = run(ex, sides, settings, start->X, start->C.v ? mat_t(start->C) : start->C, open);
+  if (start->X.v)
+    best = run(ex, sides, settings, start->X, start->C.v ? mat_t(start->C) : start->C, open);
   if (!best.X.v || (best.trace.converged && !start->alone && !fixed)) {
     const AlsFit found = search_starts(ex, problem, start, rank, open);
     best = als_better(best, run(ex, sides, settings, found.X, found.V, open), sides->total);
   }
-  Fit fit = {best.X, mat_clone(ex, mat_t(best.V)), .trace = best.trace, .objective = best.objective};
+  if (problem->masked.cells.start) best = guarded(ex, problem, best, open);
+  Fit fit = {best.X, mat_clone(ex, mat_t(best.V)), .trace = best.trace, .guard = best.guard,
+             .objective = best.objective};
   fit.loss = fit.objective - penalty_of_split(ex, &settings->penalty, fit.X, fit.C, (Mat){0});
   return fit;
 }
 
 // Multiplicative updates cannot leave a zero, so each gets a small share of its column's mean.
 static void lift_zeros(const Exec *ex, Mat M, Mat open) {
-  const double overall = ex->kernels->absolute_sum((ptrdiff_t)mat_size(M), M.v) / (double)mat_size(M);
+  const double overall =
+      ex->kernels->absolute_sum((ptrdiff_t)mat_size(M), M.v) / (double)mat_size(M);
   for (int q = 0; q < M.cols; q++) {
     const double mean = ex->kernels->absolute_sum(M.rows, mat_col(M, q)) / M.rows;
     const double least = 0.05 * (mean > 0 ? mean : overall > 0 ? overall : 1);
-    for (int i = 0; i < M.rows; i++) AT(M, i, q) = fmax(AT(M, i, q), least) * (open.v ? AT(open, i, q) : 1);
+    for (int i = 0; i < M.rows; i++)
+      AT(M, i, q) = fmax(AT(M, i, q), least) * (open.v ? AT(open, i, q) : 1);
   }
 }
 
 // The divergence has no alternating solver: it takes a least-squares fit for its start.
-static Fit divergence_fit(Exec *ex, const Factorisation *problem, int rank, const Start *start, Mat open) {
-  const AlsFit found = start->X.v ? (AlsFit){start->X} : search_starts(ex, problem, start, rank, open);
+static Fit divergence_fit(Exec *ex, const Factorisation *problem, int rank, const Start *start,
+                          Mat open) {
+  const AlsFit found =
+      start->X.v ? (AlsFit){start->X} : search_starts(ex, problem, start, rank, open);
   const Start given = {mat_clone(ex, found.X), start->C};
   const int D = problem->A.v ? problem->A.rows : problem->data.Y.cols;
-  const Mat V = found.V.v && !problem->A.v && !start->C.v ? found.V : nonnegative_start(ex, &given, D);
+  const Mat V =
+      found.V.v && !problem->A.v && !start->C.v ? found.V : nonnegative_start(ex, &given, D);
   if (problem->settings->restriction != RESTRICT_FIXED) lift_zeros(ex, given.X, open);
   lift_zeros(ex, V, (Mat){0});
   return table_mu(ex, problem, given.X, V);
@@ -119,9 +157,11 @@ Fit factorisation_fit(Exec *ex, const Factorisation *problem, int rank, const St
   } else {
     const Mat ones = mat_new(ex, problem->data.Y.cols, 1);
     mat_fill(ones, 1);
-    const double *seen = sides_are_uneven(&problem->sides) ? side_weights(ex, &problem->sides.basis, ones).v : NULL;
+    const double *seen =
+        sides_are_uneven(&problem->sides) ? side_weights(ex, &problem->sides.basis, ones).v : NULL;
     const Mat open = open_cells(ex, problem->data.Y.rows, rank, start->anchors, seen);
-    fit = (settings->loss == LOSS_SQUARED ? alternating_fit : divergence_fit)(ex, problem, rank, start, open);
+    fit = (settings->loss == LOSS_SQUARED ? alternating_fit : divergence_fit)(ex, problem, rank,
+                                                                              start, open);
   }
   fit.bound = fit.gap = NAN;
   return fit;
@@ -129,7 +169,9 @@ Fit factorisation_fit(Exec *ex, const Factorisation *problem, int rank, const St
 
 Mat factorisation_scores(Exec *ex, WeightedTable data, const Settings *settings, Mat X) {
   Settings *held = exec_alloc(ex, 1, sizeof(Settings));
-  *held = (Settings){SOLVER_ALS, settings->loss, RESTRICT_FIXED, .nonnegative = true, .maxit = 2000,
-                     .epsilon = settings->loss == LOSS_SQUARED ? 1e-10 : 1e-7};
-  return factorisation_fit(ex, factorisation_new(ex, data, (Mat){0}, held, 0), X.cols, &(Start){X}).C;
+  *held = (Settings){SOLVER_ALS,     settings->loss,
+                     RESTRICT_FIXED, .nonnegative = true,
+                     .maxit = 2000,  .epsilon = settings->loss == LOSS_SQUARED ? 1e-10 : 1e-7};
+  return factorisation_fit(ex, factorisation_new(ex, data, (Mat){0}, held, 0), X.cols, &(Start){X})
+      .C;
 }

@@ -3,7 +3,7 @@
 #ifndef FASTNMFKC_FACTORISATION_H
 #define FASTNMFKC_FACTORISATION_H
 
-#include "data/sides.h"
+#include "data/masked_cells.h"
 #include "model/fit.h"
 #include "model/regression.h"
 
@@ -13,13 +13,14 @@ typedef struct {
   Sides sides;
   Mat A; // or none
   const Settings *settings;
-  Mat U;            // leading left singular vectors, under "als"
-  Sides compressed; // on them
+  Mat U;                        // leading left singular vectors, under "als"
+  Sides compressed;             // on them
+  MaskedCells masked;           // under "als", if the weights are uneven
   const Regression *regression; // for "als" with covariates under squared error
 } Factorisation;
 
-const Factorisation *factorisation_new(Exec *ex, WeightedTable data, Mat A, const Settings *settings,
-                                       int max_rank);
+const Factorisation *factorisation_new(Exec *ex, WeightedTable data, Mat A,
+                                       const Settings *settings, int max_rank);
 
 // Without covariates, the fit's C is B. Not for a problem that has a `regression`.
 Fit factorisation_fit(Exec *ex, const Factorisation *problem, int rank, const Start *start);

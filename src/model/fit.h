@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
   Mat X, C;
-  Mat Cp, Cn; // "mu" only
+  Mat Cp, Cn;         // "mu" only
   const int *anchors; // the start's
   Trace trace;
   double loss;      // without penalties

@@ -24,7 +24,8 @@ static double best_change(const Component *c, int d, double *gain) {
   const double curvature = c->k * AT(c->S, d, d) + c->extra[d];
   const double pull = c->r[d] + curvature * c->v[d];
   const double excess = positive_part((c->nonnegative ? pull : fabs(pull)) - c->threshold);
-  const double change = (excess > 0 && curvature > 0 ? copysign(excess / curvature, pull) : 0) - c->v[d];
+  const double change =
+      (excess > 0 && curvature > 0 ? copysign(excess / curvature, pull) : 0) - c->v[d];
   *gain = curvature * change * change;
   return change;
 }
@@ -152,9 +153,14 @@ static double improve_each(Exec *ex, const Lasso *lasso, Mat V, Mat R) {
   for (int q = 0; q < V.cols; q++) {
     const Mark mark = exec_mark(ex);
     const Mat before = mat_clone(ex, mat_cols(V, q, 1)), image = mat_clone(ex, mat_cols(R, q, 1));
-    const Component c = {
-        loss->S,       AT(lasso->K, q, q), lasso->penalty.l1 / 2, lasso->negligible, vec_new(ex, V.rows),
-        mat_col(V, q), lasso->nonnegative, mat_col(R, q)};
+    const Component c = {loss->S,
+                         AT(lasso->K, q, q),
+                         lasso->penalty.l1 / 2,
+                         lasso->negligible,
+                         vec_new(ex, V.rows),
+                         mat_col(V, q),
+                         lasso->nonnegative,
+                         mat_col(R, q)};
     for (int d = 0; d < V.rows; d++)
       c.extra[d] = lasso->penalty.l2 + (loss->ridge ? c.k * loss->ridge[d] : 0);
     decrease += improve_component(ex, &c);

@@ -10,7 +10,7 @@ typedef struct {
   Mat K; // Q x Q
   Penalty penalty;
   double negligible; // a decrease too small to go on for
-  bool nonnegative; // V >= 0
+  bool nonnegative;  // V >= 0
 } Lasso;
 
 // Improves V, given R = T - S V K - l2 V, which it overwrites.

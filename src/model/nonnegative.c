@@ -19,7 +19,8 @@ static Fit multiplicative_fit(Exec *ex, const RankedRegression *problem, const S
   fit.C = mat_clone(ex, mat_t(V));
   const Mat image = mat_new(ex, V.rows, V.cols);
   loss_apply(ex, loss, X, V, image);
-  fit.objective = loss->total - 2 * mat_dot(ex, X, loss_times(ex, loss, V)) + mat_dot(ex, V, image) +
+  fit.objective = loss->total - 2 * mat_dot(ex, X, loss_times(ex, loss, V)) +
+                  mat_dot(ex, V, image) +
                   penalty_of_split(ex, &problem->shared->settings->penalty, X, V, (Mat){0});
   return fit;
 }
@@ -36,13 +37,15 @@ static void share_among_repeats(Exec *ex, Mat S, Mat C) {
     if (e < d) mat_add(ex, mat_cols(C, first[d], 1), 1, mat_cols(C, d, 1));
   }
   for (int d = C.cols - 1; d >= 0; d--)
-    ex->kernels->shift_scale(C.rows, 1 / count[first[d]], mat_col(C, first[d]), NULL, mat_col(C, d));
+    ex->kernels->shift_scale(C.rows, 1 / count[first[d]], mat_col(C, first[d]), NULL,
+                             mat_col(C, d));
 }
 
 Fit nonnegative_fit(Exec *ex, const RankedRegression *problem, const Start *start) {
   Fit fit = problem->shared->settings->solver == SOLVER_MU ? multiplicative_fit(ex, problem, start)
                                                            : regression_als(ex, problem, start);
   regression_complete(ex, problem, &fit);
-  if (problem->shared->settings->solver == SOLVER_ALS) share_among_repeats(ex, problem->loss.S, fit.C);
+  if (problem->shared->settings->solver == SOLVER_ALS)
+    share_among_repeats(ex, problem->loss.S, fit.C);
   return fit;
 }

@@ -7,7 +7,7 @@
 typedef enum { PREDICT_RESPONSE, PREDICT_SIMPLEX, PREDICT_CLIPPED, PREDICT_CLASS } PredictionType;
 
 typedef struct {
-  Mat X, C; // without X, the prediction is C times the covariates
+  Mat X, C;              // without X, the prediction is C times the covariates
   const FeatureMap *map; // applied to the inputs first, unless NULL
   PredictionType type;
   double missing; // the value for a sample whose scores are not finite

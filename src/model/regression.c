@@ -52,7 +52,8 @@ const Regression *regression_new(Exec *ex, Samples samples, const Moments *known
   return r;
 }
 
-const Regression *regression_of_sides(Exec *ex, const Sides *sides, Mat A, const Settings *settings, int max_rank) {
+const Regression *regression_of_sides(Exec *ex, const Sides *sides, Mat A, const Settings *settings,
+                                      int max_rank) {
   Regression *r = exec_zeros(ex, 1, sizeof(Regression));
   const int N = A.cols, P = sides->basis.WY.cols;
   const Mat ones = mat_new(ex, P, 1);
@@ -80,7 +81,8 @@ void regression_complete(Exec *ex, const RankedRegression *problem, Fit *fit) {
   const Penalty *penalty = &problem->shared->settings->penalty;
   fit->ridge = problem->whitened.ridge;
   fit->bound = fit->gap = NAN;
-  fit->loss = fit->objective - penalty_of_split(ex, penalty, fit->X, fit->Cp.v ? fit->Cp : fit->C, fit->Cn);
+  fit->loss =
+      fit->objective - penalty_of_split(ex, penalty, fit->X, fit->Cp.v ? fit->Cp : fit->C, fit->Cn);
   if (!loss->ridge) return;
   const Mat KC = mat_product(ex, mat_product(ex, mat_t(fit->X), fit->X), fit->C);
   for (int d = 0; d < KC.cols; d++)
@@ -93,7 +95,9 @@ const RankedRegression *regression_at_rank(Exec *ex, const Regression *shared, i
   RankedRegression *r = exec_zeros(ex, 1, sizeof(RankedRegression));
   r->shared = shared;
   r->rank = rank;
-  r->whitened = ridge > 0 && !settings->nonnegative ? whitened_new(ex, &shared->moments, ridge, rank) : shared->plain;
+  r->whitened = ridge > 0 && !settings->nonnegative
+                    ? whitened_new(ex, &shared->moments, ridge, rank)
+                    : shared->plain;
   r->whitened.ridge = ridge;
   r->loss = shared->loss;
   r->loss.ridge = frame_ridge(ex, &shared->moments.frame, ridge);

@@ -36,7 +36,8 @@ const Regression *regression_new(Exec *ex, Samples samples, const Moments *known
                                  const Settings *settings, Coding coding, int max_rank);
 
 // The same for a table that may be sparse.
-const Regression *regression_of_sides(Exec *ex, const Sides *sides, Mat A, const Settings *settings, int max_rank);
+const Regression *regression_of_sides(Exec *ex, const Sides *sides, Mat A, const Settings *settings,
+                                      int max_rank);
 
 const RankedRegression *regression_at_rank(Exec *ex, const Regression *shared, int rank);
 

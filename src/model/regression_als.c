@@ -1,8 +1,8 @@
 // "als" for the models with covariates: which starts to run, and on which form of the loss.
 //
-// For a signed C without cell weights and penalties, all work is on the whitened problem, whose size does not
-// depend on N and whose bound says when to try another start. Otherwise that search, on the filled
-// data, provides the start for the true objective.
+// For a signed C without cell weights and penalties, all work is on the whitened problem, whose
+// size does not depend on N and whose bound says when to try another start. Otherwise that search,
+// on the filled data, provides the start for the true objective.
 #include "model/regression_als.h"
 
 #include "linalg/product.h"
@@ -23,7 +23,8 @@ typedef struct {
 static AlsFit fit_from(Exec *ex, const Search *search, CoefficientProblem problem, Mat X,
                        double bound) {
   X = mat_clone(ex, X);
-  if (problem.settings->restriction != RESTRICT_FIXED || !search->start->X.v) prepare_start(ex, X, search->open);
+  if (problem.settings->restriction != RESTRICT_FIXED || !search->start->X.v)
+    prepare_start(ex, X, search->open);
   return als_fit(ex, problem, X, (Mat){0}, search->open, bound);
 }
 
@@ -48,8 +49,8 @@ static AlsFit search_starts(Exec *ex, const Search *search, const Settings *sett
   for (int kind = 0; kind < START_KINDS && !is_settled(search, best, bound); kind++) {
     if (!spectral_start(ex, whitened->spectrum.vectors, (StartKind)kind, search->start->anchors, X))
       continue;
-    best =
-        als_better(best, fit_from(ex, search, problem, X, search->is_plain ? bound : -1), loss.total);
+    best = als_better(best, fit_from(ex, search, problem, X, search->is_plain ? bound : -1),
+                      loss.total);
   }
   return best;
 }
@@ -63,10 +64,13 @@ static void unscale_rows(const Loss *loss, Mat X) {
 static AlsFit search_cones(Exec *ex, const Search *search, AlsFit best) {
   const RankedRegression *problem = search->problem;
   const Mat X = mat_new(ex, problem->loss.G.rows, problem->rank);
-  const bool one_start = X.cols == 1 || search->exact.settings->restriction == RESTRICT_FIXED || problem->loss.G.cols > 200;
+  const bool one_start = X.cols == 1 || search->exact.settings->restriction == RESTRICT_FIXED ||
+                         problem->loss.G.cols > 200;
   const StartKind kinds[] = {START_ROTATED, START_PARTS};
   for (int k = 0; k < (one_start ? 1 : 2) && (!best.X.v || best.trace.converged); k++) {
-    if (!spectral_start(ex, problem->whitened.spectrum.vectors, kinds[k], search->start->anchors, X)) continue;
+    if (!spectral_start(ex, problem->whitened.spectrum.vectors, kinds[k], search->start->anchors,
+                        X))
+      continue;
     unscale_rows(&problem->loss, X);
     best = als_better(best, fit_from(ex, search, search->exact, X, -1), problem->loss.total);
   }
@@ -118,10 +122,11 @@ Fit regression_als(Exec *ex, const RankedRegression *problem, const Start *start
   const bool in_raw_terms = constrains_coefficients(settings);
   const bool is_white = !in_raw_terms && !loss_varies_by_row(&problem->loss);
   const Loss loss = is_white ? loss_of_whitened(whitened) : problem->loss;
-  const Search search = {problem, start,
-                         .open = open_cells(ex, loss.G.rows, problem->rank, start->anchors, problem->loss.row_scale),
-                         .exact = {&loss, settings, &whitened->factor, &problem->reduced, 0},
-                         .is_plain = is_white && !penalises_basis(&settings->penalty)};
+  const Search search = {
+      problem, start,
+      .open = open_cells(ex, loss.G.rows, problem->rank, start->anchors, problem->loss.row_scale),
+      .exact = {&loss, settings, &whitened->factor, &problem->reduced, 0},
+      .is_plain = is_white && !penalises_basis(&settings->penalty)};
   const AlsFit best = best_fit(ex, &search);
   const Mat C = mat_new(ex, problem->rank, problem->loss.G.cols);
   if (is_white) {

@@ -84,7 +84,8 @@ static Scoring prepare_scoring(Exec *ex, const Whitened *plain, const Samples *s
   const Moments *moments = plain->moments;
   const Mat Ut = mat_clone(ex, mat_t(plain->spectrum.vectors));
   const int k = Ut.rows, one = moments->frame.intercept;
-  Scoring scoring = {samples, moments, samples->A.v ? pick_columns(ex, plain, samples) : (Subsample){0},
+  Scoring scoring = {samples, moments,
+                     samples->A.v ? pick_columns(ex, plain, samples) : (Subsample){0},
                      .G = mat_product(ex, Ut, moments->G), .totals = vec_zeros(ex, k)};
   scoring.Y = mat_new(ex, scoring.subsample.count, k);
   double *mean = vec_zeros(ex, k);
@@ -92,8 +93,10 @@ static Scoring prepare_scoring(Exec *ex, const Whitened *plain, const Samples *s
     mean[q] = AT(scoring.G, q, one) * moments->frame.level / AT(moments->S, one, one);
     AT(scoring.G, q, one) = 0;
   }
-  if (!samples->A.v) { // the full regression's residual is taken to spread evenly over the directions
-    const double residual = positive_part(moments->total - mat_dot(ex, plain->Z, plain->Z)) / moments->G.rows;
+  if (!samples->A
+           .v) { // the full regression's residual is taken to spread evenly over the directions
+    const double residual =
+        positive_part(moments->total - mat_dot(ex, plain->Z, plain->Z)) / moments->G.rows;
     for (int q = 0; q < k; q++) scoring.totals[q] = plain->spectrum.values[q] + residual;
     for (int q = 0; q < k && one >= 0; q++)
       scoring.totals[q] -= pow(mean[q] / moments->frame.level, 2) * AT(moments->S, one, one);
@@ -150,7 +153,8 @@ static Path enter_path(Exec *ex, const Scoring *scoring, const double *units, Ma
 }
 
 // The factor of generalised cross-validation, 1 / (1 - the mean leverage)^2.
-static double mean_inflation(Exec *ex, const Moments *moments, const ShiftedFactor *factor, double ridge) {
+static double mean_inflation(Exec *ex, const Moments *moments, const ShiftedFactor *factor,
+                             double ridge) {
   double freedom = factor->n + (moments->frame.intercept >= 0), inverse = 0;
   for (int j = factor->n - 1; j >= 0; j--) { // the diagonal of the inverse, from its end
     inverse = factor->inverse_d[j] + (j + 1 < factor->n ? pow(factor->l[j + 1], 2) * inverse : 0);
@@ -178,14 +182,16 @@ static void score_candidate(Exec *ex, void *context, int c) {
     const double slack = fmax(1 - excess[i] - weight * per_weight, 1e-14);
     excess[i] = scoring->subsample.stands_for[i] * (1 / (slack * slack) - 1);
   }
-  const double inflation = scoring->samples->A.v ? 1 : mean_inflation(ex, scoring->moments, &factor, ridge);
+  const double inflation =
+      scoring->samples->A.v ? 1 : mean_inflation(ex, scoring->moments, &factor, ridge);
   for (int q = 0; q < C.rows; q++) {
     double error = scoring->totals[q];
     for (int d = 0; d < C.cols; d++)
       error -= AT(C, q, d) * (AT(path->G, q, d) + ridge * AT(C, q, d));
     double *e = mat_col(residuals, q);
     ex->kernels->multiply(count, e, e, e);
-    AT(path->errors, q, c) = inflation * fmax(error, 1e-13 * scoring->totals[q]) + ex->kernels->dot(count, e, excess);
+    AT(path->errors, q, c) =
+        inflation * fmax(error, 1e-13 * scoring->totals[q]) + ex->kernels->dot(count, e, excess);
   }
 }
 

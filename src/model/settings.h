@@ -33,7 +33,7 @@ typedef struct {
   double epsilon;
   int maxit;
   double update_power; // of the multiplicative ratios
-  bool nonnegative; // C >= 0
+  bool nonnegative;    // C >= 0
   int covariates;      // rows of the user's A, which may have been reduced since
 } Settings;
 

@@ -49,7 +49,8 @@ Fit signed_fit(Exec *ex, const RankedRegression *problem, const Start *start) {
   Fit fit = shared->settings->solver == SOLVER_MU ? multiplicative_fit(ex, problem, start)
                                                   : regression_als(ex, problem, start);
   regression_complete(ex, problem, &fit);
-  if (!loss_varies_by_row(&problem->loss)) fit.bound = whitened_bound(&shared->plain, problem->rank);
+  if (!loss_varies_by_row(&problem->loss))
+    fit.bound = whitened_bound(&shared->plain, problem->rank);
   if (!start->weighted && !isnan(fit.bound) && !penalises_basis(penalty) &&
       !penalises_coefficients(penalty)) {
     // An exact fit has a bound of 0, which the floor keeps from being divided by.

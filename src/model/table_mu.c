@@ -39,7 +39,8 @@ static Mat weighted(Exec *ex, const TableMu *mu, Mat by_column) {
 }
 
 // The terms of one side's update. With `loss`, for the scores' side, also the loss of own * old'.
-static Ratio side_terms(Exec *ex, const TableMu *mu, const Side *side, Mat own, Mat old, Mat other, double *loss) {
+static Ratio side_terms(Exec *ex, const TableMu *mu, const Side *side, Mat own, Mat old, Mat other,
+                        double *loss) {
   if (mu->problem->settings->loss == LOSS_SQUARED)
     return (Ratio){side_cross(ex, side, other), side_fitted(ex, side, own, old, other)};
   const Mat logs = mat_new(ex, own.rows, 1);
@@ -47,13 +48,15 @@ static Ratio side_terms(Exec *ex, const TableMu *mu, const Side *side, Mat own, 
                        side_weights(ex, side, other)};
   if (!loss) return ratio;
   const Mat sums = weighted(ex, mu, logs);
-  *loss = mat_dot(ex, weighted(ex, mu, own), old.v == other.v ? ratio.below : side_weights(ex, side, old));
+  *loss = mat_dot(ex, weighted(ex, mu, own),
+                  old.v == other.v ? ratio.below : side_weights(ex, side, old));
   for (int n = 0; n < own.rows; n++) *loss -= sums.v[n];
   return ratio;
 }
 
 static double squared_loss(const Exec *ex, const TableMu *mu, Mat X, Ratio basis) {
-  return positive_part(mu->problem->sides.total - 2 * mat_dot(ex, X, basis.above) + mat_dot(ex, X, basis.below));
+  return positive_part(mu->problem->sides.total - 2 * mat_dot(ex, X, basis.above) +
+                       mat_dot(ex, X, basis.below));
 }
 
 static void update_coefficients(Exec *ex, const TableMu *mu, Ratio ratio) {
@@ -85,11 +88,13 @@ static Step table_step(Exec *ex, void *state) {
     }
   }
   const Mat next = significant(ex, mu->X);
-  update_coefficients(ex, mu, side_terms(ex, mu, &sides->scores, Bt, mu->published ? X : next, next, &loss));
+  update_coefficients(
+      ex, mu, side_terms(ex, mu, &sides->scores, Bt, mu->published ? X : next, next, &loss));
   const double objective = loss + penalty_of_split(ex, &settings->penalty, next, mu->V, (Mat){0});
   const double divergence = gain_scale(objective - mu->saturated, INFINITY, 0);
   const double floor = settings->epsilon > 0 ? 1e-12 * mu->mass / settings->epsilon : 0;
-  return (Step){objective, mu->published ? fmax(fabs(objective), 1) : fmax(divergence, floor), STEP_TAKEN};
+  return (Step){objective, mu->published ? fmax(fabs(objective), 1) : fmax(divergence, floor),
+                STEP_TAKEN};
 }
 
 static double final_loss(Exec *ex, const TableMu *mu) {
@@ -97,7 +102,8 @@ static double final_loss(Exec *ex, const TableMu *mu) {
   const Mat Bt = scores_of(ex, mu);
   double loss = 0;
   if (mu->problem->settings->loss == LOSS_SQUARED)
-    return squared_loss(ex, mu, mu->X, side_terms(ex, mu, &sides->basis, mu->X, Bt, weighted(ex, mu, Bt), NULL));
+    return squared_loss(ex, mu, mu->X,
+                        side_terms(ex, mu, &sides->basis, mu->X, Bt, weighted(ex, mu, Bt), NULL));
   side_terms(ex, mu, &sides->scores, Bt, mu->X, mu->X, &loss);
   return loss;
 }
@@ -110,7 +116,8 @@ static void adopt_units(Exec *ex, TableMu *mu) {
     const Column column = table_column(&data->Y, j);
     for (int k = 0; k < column.count; k++) {
       const double y = column_value(column, k);
-      const double w = y > 0 ? column_factor(data, j) * listed_weight(data, column_row(column, k), j) : 0;
+      const double w =
+          y > 0 ? column_factor(data, j) * listed_weight(data, column_row(column, k), j) : 0;
       if (w == 0) continue;
       mu->mass += w * y;
       mu->saturated += w * y * (1 - log(y));
@@ -132,7 +139,8 @@ Fit table_mu(Exec *ex, const Factorisation *problem, Mat X, Mat V) {
     absorb_scales(ex, scales, V);
     adopt_units(ex, &mu);
   }
-  const Stopping stopping = {settings->maxit, settings->epsilon, .first_test = 10, .patience = mu.published ? 1 : 2};
+  const Stopping stopping = {settings->maxit, settings->epsilon, .first_test = 10,
+                             .patience = mu.published ? 1 : 2};
   Fit fit = {X, .trace = drive(ex, stopping, INFINITY, table_step, &mu)};
   fit.C = mat_clone(ex, mat_t(V));
   fit.loss = fit.objective = final_loss(ex, &mu);

@@ -16,7 +16,8 @@ static void read_column(const Holdout *holdout, int n, double *y, double *w) {
 }
 
 // Adds w and w * y of the listed columns, or of the first `count`, to their rows' sums.
-static void sum_columns(Exec *ex, const Holdout *holdout, const int *columns, int count, double *weights, double *sums) {
+static void sum_columns(Exec *ex, const Holdout *holdout, const int *columns, int count,
+                        double *weights, double *sums) {
   const int P = holdout->P;
   double *y = vec_new(ex, P), *w = vec_new(ex, P);
   for (int i = 0; i < count; i++) {
@@ -68,7 +69,8 @@ typedef struct {
 static Cell read_cell(const Holdout *holdout, int index) {
   const int p = index % holdout->P, n = index / holdout->P;
   const WeightedTable *table = holdout->table;
-  return table ? (Cell){p, n, table_at(&table->Y, p, n), listed_weight(table, p, n) * column_factor(table, n)}
+  return table ? (Cell){p, n, table_at(&table->Y, p, n),
+                        listed_weight(table, p, n) * column_factor(table, n)}
                : (Cell){p, n, AT(holdout->samples.Y, p, n), cell_weight(&holdout->samples, p, n)};
 }
 
@@ -88,8 +90,8 @@ static double *training_means(Exec *ex, const Holdout *holdout, Split split) {
   return means;
 }
 
-static void score_columns(Exec *ex, const Holdout *holdout, Split split, Mat X, Mat B, const double *baseline,
-                          Scorer *scorer) {
+static void score_columns(Exec *ex, const Holdout *holdout, Split split, Mat X, Mat B,
+                          const double *baseline, Scorer *scorer) {
   const int P = holdout->P;
   const Mat block = mat_new(ex, P, PANEL);
   double *y = vec_new(ex, P), *w = vec_new(ex, P);
@@ -117,7 +119,8 @@ void holdout_score(Exec *ex, const Holdout *holdout, Split split, Mat X, Mat B, 
   const Mat rows = mat_clone(ex, mat_t(X));
   for (int i = 0; i < split.count; i++) {
     const Cell c = read_cell(holdout, split.items[i]);
-    score_add(scorer, c.w, c.y, ex->kernels->dot(B.rows, mat_col(rows, c.p), mat_col(B, c.n)), baseline[c.p]);
+    score_add(scorer, c.w, c.y, ex->kernels->dot(B.rows, mat_col(rows, c.p), mat_col(B, c.n)),
+              baseline[c.p]);
     exec_tick(ex, 300);
   }
 }

@@ -24,8 +24,9 @@ static const void *prepare(Exec *ex, const void *shared, int split) {
   Stage *stage = exec_alloc(ex, 1, sizeof(Stage));
   *stage = (Stage){context, context->grid->splits[split]};
   const Samples training = holdout_training(ex, &context->holdout, stage->split);
-  const Moments *moments =
-      context->fold_moments ? fold_moments_of(ex, context->fold_moments, split, &training) : task->moments;
+  const Moments *moments = context->fold_moments
+                               ? fold_moments_of(ex, context->fold_moments, split, &training)
+                               : task->moments;
   stage->regression =
       regression_new(ex, training, moments, task->settings, task->coding, context->grid->max_rank);
   return stage;

@@ -25,7 +25,8 @@ static const void *prepare(Exec *ex, const void *shared, int index) {
   const Split split = context->grid->splits[index];
   WeightedTable data = task->data;
   Mat A = task->A;
-  if (split.count > 0 && !task->by_column) data = weighted_table_without(ex, &data, split.items, split.count);
+  if (split.count > 0 && !task->by_column)
+    data = weighted_table_without(ex, &data, split.items, split.count);
   if (split.count > 0 && task->by_column) {
     int *kept = exec_zeros(ex, (size_t)data.Y.cols, sizeof(int)), count = 0;
     for (int i = 0; i < split.count; i++) kept[split.items[i]] = 1;
@@ -35,7 +36,8 @@ static const void *prepare(Exec *ex, const void *shared, int index) {
     if (A.v) A = mat_gather(ex, A, kept, count);
   }
   Stage *stage = exec_alloc(ex, 1, sizeof(Stage));
-  *stage = (Stage){context, split, factorisation_new(ex, data, A, task->settings, context->grid->max_rank)};
+  *stage = (Stage){context, split,
+                   factorisation_new(ex, data, A, task->settings, context->grid->max_rank)};
   return stage;
 }
 
@@ -43,7 +45,8 @@ static const void *specialise(Exec *ex, const void *prepared, int rank) {
   Stage *stage = exec_alloc(ex, 1, sizeof(Stage));
   *stage = *(const Stage *)prepared;
   stage->rank = rank;
-  if (stage->problem->regression) stage->ranked = regression_at_rank(ex, stage->problem->regression, rank);
+  if (stage->problem->regression)
+    stage->ranked = regression_at_rank(ex, stage->problem->regression, rank);
   return stage;
 }
 
@@ -62,19 +65,22 @@ static void score(Exec *ex, const void *prepared, const Fit *best, Scorer *score
   if (task->A.v) {
     B = mat_product(ex, best->C, holdout_columns(ex, holdout, split, task->A));
   } else if (task->by_column) {
-    B = factorisation_scores(ex, weighted_table_columns(ex, &task->data, split.items, split.count), task->settings, best->X);
+    B = factorisation_scores(ex, weighted_table_columns(ex, &task->data, split.items, split.count),
+                             task->settings, best->X);
   }
   holdout_score(ex, holdout, split, best->X, B, scorer);
 }
 
 void table_grid_run(Exec *ex, const Grid *grid, const TableGrid *task) {
   Context context = {grid, task};
-  if (!grid->keep_fits) context.holdout = holdout_new(ex, (Samples){0}, &task->data, task->by_column);
+  if (!grid->keep_fits)
+    context.holdout = holdout_new(ex, (Samples){0}, &task->data, task->by_column);
   const Table *Y = &task->data.Y;
   const double listed = sparse_count(task->data.exceptions) + (double)grid->splits[0].count;
   const double D = task->A.rows, factors = 8 * ((double)Y->rows + Y->cols) * grid->max_rank;
   const GridModel model = {&context,
-                           .split_bytes = 24 * table_entries(Y) + 32 * listed + 8 * D * (Y->cols + 5 * D) + 2 * factors,
+                           .split_bytes = 24 * table_entries(Y) + 32 * listed +
+                                          8 * D * (Y->cols + 5 * D) + 2 * factors,
                            .cell_bytes = factors + 8 * D * D,
                            prepare,
                            specialise,

@@ -1,0 +1,24 @@
+// Nothing in the loss holds a fit in its masked cells. Where the observed cells of a sample say
+// little about a component, the exact fit can put values there far outside the data's range.
+#ifndef FASTNMFKC_MASKED_CELLS_H
+#define FASTNMFKC_MASKED_CELLS_H
+
+#include "data/sides.h"
+
+typedef struct {
+  Sparse cells;   // of weight 0, among the listed exceptions
+  double *mean;   // P: of each row's observed cells
+  double *weight; // P: each row's mean weight
+  double allowed; // the pull (see below) beyond which a fit has run away
+} MaskedCells;
+
+MaskedCells masked_cells_new(Exec *ex, const WeightedTable *data, const Sides *sides);
+
+// The sides with each masked cell observed at its row's mean, with `share` of the row's mean
+// weight.
+Sides masked_cells_tethered(Exec *ex, const MaskedCells *masked, const Sides *sides, double share);
+
+// What a share of 1 adds to the loss of X V'.
+double masked_cells_pull(Exec *ex, const MaskedCells *masked, const Sides *sides, Mat X, Mat V);
+
+#endif
