@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-
-
 static Sparse list_masked(Exec *ex, Sparse S) {
   int *start = exec_zeros(ex, (size_t)S.cols + 1, sizeof(int));
   int *row = exec_alloc(ex, (size_t)sparse_count(S), sizeof(int));
@@ -21,7 +19,8 @@ static double sample_weight(const Sides *sides, int n) {
 
 // Honest predictions vary no more than the observed cells of their rows do. A few masked cells may
 // hold outliers by chance, so there is room for two of the largest besides.
-static double allowed_pull(Exec *ex, const WeightedTable *data, const Sides *sides, const MaskedCells *masked) {
+static double allowed_pull(Exec *ex, const WeightedTable *data, const Sides *sides,
+                           const MaskedCells *masked) {
   const int P = data->Y.rows, N = data->Y.cols;
   double *squares = vec_zeros(ex, P), *widest = vec_zeros(ex, P), sum = 0, outlier = 0;
   for (int n = 0; n < N; n++) {
@@ -42,7 +41,7 @@ static double allowed_pull(Exec *ex, const WeightedTable *data, const Sides *sid
       outlier = fmax(outlier, sample_weight(sides, n) * weight * widest[p] * widest[p]);
     }
   }
-  return sum + 2 * outlier + 1e-12 * sides->total;
+  return 1.5 * sum + 2 * outlier + 1e-12 * sides->total;
 }
 
 MaskedCells masked_cells_new(Exec *ex, const WeightedTable *data, const Sides *sides) {

@@ -13,6 +13,8 @@
 
 // The multiply-adds that one step of all further starts together may cost.
 static const double CHEAP_WORK = 2e5;
+// With more than this share of the cells masked, the start is grown (see grown_start).
+static const double GROWN_SHARE = 0.01;
 enum { START_COUNT = 6 };
 
 const Factorisation *factorisation_new(Exec *ex, WeightedTable data, Mat A,
@@ -23,12 +25,14 @@ const Factorisation *factorisation_new(Exec *ex, WeightedTable data, Mat A,
   if (A.v && settings->loss == LOSS_SQUARED) {
     problem->regression = regression_of_sides(ex, &problem->sides, A, settings, max_rank);
   } else if (max_rank > 0) {
-    // The starts would fit the zeros in masked cells, so they see the rows' means there.
-    Sides filled = problem->sides;
-    if (sides_are_uneven(&filled)) {
-      problem->masked = masked_cells_new(ex, &data, &filled);
-      filled = masked_cells_tethered(ex, &problem->masked, &filled, 1);
-    }
+    if (sides_are_uneven(&problem->sides))
+      problem->masked = masked_cells_new(ex, &data, &problem->sides);
+    const int masked = sparse_count(problem->masked.cells);
+    problem->grows = masked > GROWN_SHARE * data.Y.rows * data.Y.cols;
+    // The spectral starts would fit the zeros in masked cells, so they see the rows' means there.
+    const Sides filled = masked > 0
+                             ? masked_cells_tethered(ex, &problem->masked, &problem->sides, 1)
+                             : problem->sides;
     problem->U = sides_leading_vectors(ex, &filled, max_rank + 2);
     problem->compressed = sides_compressed(ex, &filled, problem->U);
   }
@@ -66,12 +70,17 @@ static bool reseed_dead(const Exec *ex, AlsFit fit, Mat X) {
   return found;
 }
 
-static AlsFit search_starts(Exec *ex, const Factorisation *problem, const Start *start, int rank,
-                            Mat open) {
+static Settings start_settings(const Factorisation *problem, double epsilon) {
   Settings settings = *problem->settings;
   settings.penalty = (Penalty){0};
   settings.restriction = RESTRICT_COLUMN_NORMS;
-  settings.epsilon = fmax(settings.epsilon, 1e-6) / 4;
+  settings.epsilon = epsilon;
+  return settings;
+}
+
+static AlsFit search_starts(Exec *ex, const Factorisation *problem, const Start *start, int rank,
+                            Mat open) {
+  const Settings settings = start_settings(problem, fmax(problem->settings->epsilon, 1e-6) / 4);
   const Sides *sides = &problem->compressed;
   const Mat X = mat_new(ex, problem->data.Y.rows, rank);
   const double work = ((double)X.rows + problem->data.Y.cols) * rank * (rank + 8);
@@ -84,6 +93,35 @@ static AlsFit search_starts(Exec *ex, const Factorisation *problem, const Start 
   if (reseed_dead(ex, best, X))
     best = als_better(best, run(ex, sides, &settings, X, (Mat){0}, open), sides->total);
   return best;
+}
+
+// Whatever fills masked cells, spare components of a spectral start fit its errors, and the loss
+// never corrects them. Components added a few at a time see only the observed residuals.
+static AlsFit grown_start(Exec *ex, const Factorisation *problem, int rank, Mat open) {
+  const Settings settings = start_settings(problem, 1e-2);
+  const int P = problem->data.Y.rows;
+  const Mat X = mat_zeros(ex, P, rank), V = mat_zeros(ex, problem->data.Y.cols, rank);
+  spectral_start(ex, problem->U, START_ROTATED, NULL, mat_cols(X, 0, 1));
+  for (int grown = 1;;) {
+    const Mark mark = exec_mark(ex);
+    const AlsFit fit = run(ex, &problem->sides, &settings, mat_cols(X, 0, grown),
+                           mat_cols(V, 0, grown), open.v ? mat_cols(open, 0, grown) : open);
+    if (grown == rank) return fit;
+    mat_copy(mat_cols(X, 0, grown), fit.X);
+    mat_copy(mat_cols(V, 0, grown), fit.V);
+    const Mat sums = mat_zeros(ex, P, 1);
+    for (int q = 0; q < grown; q++) mat_add(ex, sums, 1, mat_cols(X, q, 1));
+    for (const int end = imin(rank, grown + imax(1, grown / 2)); grown < end; grown++)
+      for (int p = 0; p < P; p++)
+        AT(X, p, grown) = sums.v[p] * noise_at((uint64_t)grown * (uint64_t)P + (uint64_t)p);
+    exec_release(ex, mark);
+  }
+}
+
+static AlsFit default_start(Exec *ex, const Factorisation *problem, const Start *start, int rank,
+                            Mat open) {
+  return problem->grows && !start->anchors ? grown_start(ex, problem, rank, open)
+                                           : search_starts(ex, problem, start, rank, open);
 }
 
 // The guard: while the fit runs away in masked cells, it is run again with these tethered to their
@@ -112,7 +150,7 @@ static Fit alternating_fit(Exec *ex, const Factorisation *problem, int rank, con
   if (start->X.v)
     best = run(ex, sides, settings, start->X, start->C.v ? mat_t(start->C) : start->C, open);
   if (!best.X.v || (best.trace.converged && !start->alone && !fixed)) {
-    const AlsFit found = search_starts(ex, problem, start, rank, open);
+    const AlsFit found = default_start(ex, problem, start, rank, open);
     best = als_better(best, run(ex, sides, settings, found.X, found.V, open), sides->total);
   }
   if (problem->masked.cells.start) best = guarded(ex, problem, best, open);
@@ -138,11 +176,12 @@ static void lift_zeros(const Exec *ex, Mat M, Mat open) {
 static Fit divergence_fit(Exec *ex, const Factorisation *problem, int rank, const Start *start,
                           Mat open) {
   const AlsFit found =
-      start->X.v ? (AlsFit){start->X} : search_starts(ex, problem, start, rank, open);
+      start->X.v ? (AlsFit){start->X} : default_start(ex, problem, start, rank, open);
   const Start given = {mat_clone(ex, found.X), start->C};
   const int D = problem->A.v ? problem->A.rows : problem->data.Y.cols;
-  const Mat V =
-      found.V.v && !problem->A.v && !start->C.v ? found.V : nonnegative_start(ex, &given, D);
+  // Under a mask, least-squares scores can be far off in the very cells that nothing corrects.
+  const bool takes_scores = found.V.v && !problem->A.v && !start->C.v && !problem->grows;
+  const Mat V = takes_scores ? found.V : nonnegative_start(ex, &given, D);
   if (problem->settings->restriction != RESTRICT_FIXED) lift_zeros(ex, given.X, open);
   lift_zeros(ex, V, (Mat){0});
   return table_mu(ex, problem, given.X, V);

@@ -16,6 +16,7 @@ typedef struct {
   Mat U;                        // leading left singular vectors, under "als"
   Sides compressed;             // on them
   MaskedCells masked;           // under "als", if the weights are uneven
+  bool grows;                   // so many are masked that the start is grown
   const Regression *regression; // for "als" with covariates under squared error
 } Factorisation;
 

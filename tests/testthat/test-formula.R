@@ -52,7 +52,7 @@ test_that("in cross-validation the features come from the training fold", {
   expect_equal(cv$pred[, cv$block == 1, 1], predict(fit, newdata = iris[cv$block == 1, ]))
   expect_gt(cv$accuracy, 0.9)
   expect_identical(nmfkc.signed.rank(mpg + hp + qsec ~ wt + cyl, data = mtcars, plot = FALSE)$criteria$rank, 1:3)
-  expect_identical(nmfkc.ecv(. ~ 0, data = mtcars, rank = 2)$objfunc, nmfkc.ecv(t(mtcars), rank = 2)$objfunc)
+  expect_identical(nmfkc.ecv(. ~ 0, data = iris[1:4], rank = 2)$objfunc, nmfkc.ecv(t(iris[1:4]), rank = 2)$objfunc)
 })
 
 test_that("many features go through a Gram object, to the same fit", {

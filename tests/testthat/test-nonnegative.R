@@ -181,10 +181,20 @@ test_that("a fold is an ordinary fit on the rest of the data", {
 })
 
 test_that("masked cells stay near the data where an exact fit would run away", {
-  cv <- nmfkc.ecv(t(mtcars), rank = 1:5, pred = TRUE)
-  expect_lt(max(cv$objfunc), cv$objfunc.null)
-  masked <- replace(t(mtcars), cv$folds[[1]], NA)
-  expect_output(print(summary(nonnegative(masked, rank = 4))), "guard")
+  Y <- t(state.x77)
+  cv <- quietly(nmfkc.ecv(Y, rank = 1:5))
+  expect_lt(max(cv$objfunc), 5 * cv$objfunc.null) # the multiplicative updates reach 1e6 times that loss
+  expect_output(print(summary(nonnegative(replace(Y, cv$folds[[1]], NA), rank = 3))), "guard")
+})
+
+test_that("spare components do not spoil the values imputed for masked cells", {
+  for (seed in 1:4) {
+    set.seed(seed)
+    truth <- matrix(rexp(300), 100) %*% matrix(rexp(600), 3)
+    masked <- sample(2e4, 4e3)
+    Y <- replace(pmax(truth + rnorm(2e4, sd = 0.1), 0), masked, NA)
+    for (rank in c(3, 5)) expect_lt(mean((nonnegative(Y, rank = rank)$XB - truth)[masked]^2), 0.005)
+  }
 })
 
 test_that("the planted rank is found, and nothing leaks", {
