@@ -176,8 +176,13 @@ column_cv <- function(model, samples, ranks, request, options, pooled = FALSE) {
   folds <- plan$folds[[1]]
   fields$block <- fold_numbers(folds, ncol(Y))
   if (!is.null(result$predictions)) {
-    cells <- outer(seq_len(nrow(Y)), (unlist(folds) - 1) * nrow(Y), "+")
-    fields$pred <- prediction_array(result$predictions, c(cells), dim(Y), dimnames(Y), ranks)
+    fields$pred <- prediction_array(
+      result$predictions,
+      column_cells(unlist(folds), nrow(Y)),
+      dim(Y),
+      dimnames(Y),
+      ranks
+    )
   }
   fields
 }

@@ -12,9 +12,9 @@
 #'   at once.}
 #' \item{`fastnmfkc.blas`}{`TRUE` sends large products to R's BLAS instead of the package's own
 #'   kernels. It pays with a tuned BLAS on hardware that they do not target, such as Apple silicon or
-#'   AVX-512. That BLAS then sets its own number of threads.}
-#' \item{`fastnmfkc.portable`}{`TRUE` uses the portable kernels even where AVX2 is available. The two
-#'   agree up to rounding.}
+#'   Windows. That BLAS then sets its own number of threads.}
+#' \item{`fastnmfkc.kernels`}{The widest vector kernels to use, if the processor has them: `"avx512"`,
+#'   `"avx2"` or `"portable"`. They agree up to rounding.}
 #' }
 #'
 #' @section Conditions:

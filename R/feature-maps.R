@@ -10,7 +10,9 @@ new_map <- function(kind, omega, beta = 0, second = 0, ...) {
 }
 
 cosine_map <- function(pars) {
-  if (is_finite_double(pars[["b"]]) && length(pars$b) == NROW(pars[["omega"]])) new_map("cosine", pars$omega, phase = pars$b)
+  if (is_finite_double(pars[["b"]]) && length(pars$b) == NROW(pars[["omega"]])) {
+    new_map("cosine", pars$omega, phase = pars$b)
+  }
 }
 
 positive_map <- function(pars, kind = "positive") {

@@ -59,7 +59,9 @@ cut_into_folds <- function(items, nfolds) {
 }
 
 # Each item's fold, or NA.
-fold_numbers <- function(folds, count) replace(rep(NA_integer_, count), unlist(folds), rep(seq_along(folds), lengths(folds)))
+fold_numbers <- function(folds, count) {
+  replace(rep(NA_integer_, count), unlist(folds), rep(seq_along(folds), lengths(folds)))
+}
 
 # `classes`, if given, are dealt evenly over the folds.
 column_scheme <- function(N, shuffle, classes = NULL) {

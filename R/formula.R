@@ -98,7 +98,10 @@ read_formula <- function(formula, data, options, intercept) {
   N <- ncol(response$Y)
   terms <- covariate_terms(formula, responses, data, intercept)
   source <- if (length(all.vars(terms)) == 0 && !is.data.frame(data)) list2DF(nrow = N) else data
-  frame <- in_formula(stats::model.frame(terms, source, na.action = options$na.action, drop.unused.levels = TRUE), "data")
+  frame <- in_formula(
+    stats::model.frame(terms, source, na.action = options$na.action, drop.unused.levels = TRUE),
+    "data"
+  )
   kept <- setdiff(seq_len(N), attr(frame, "na.action"))
   if (length(kept) != nrow(frame)) abort("data", "The two sides of the formula differ in length.")
   design <- in_formula(stats::model.matrix(attr(frame, "terms"), frame), "data")
@@ -163,7 +166,10 @@ formula_samples <- function(formula, data, options, nonnegative, make, may.strea
   intercept <- nrow(U) < nrow(read$A)
   refit <- function(held) {
     learnt <- learn_features(U, setdiff(seq_len(ncol(U)), held), intercept, options, nonnegative)
-    streams <- may.stream && as.double(learnt$pars$D) * ncol(U) > most_feature_cells && is.null(weights) && !anyNA(read$Y)
+    streams <- may.stream &&
+      as.double(learnt$pars$D) * ncol(U) > most_feature_cells &&
+      is.null(weights) &&
+      !anyNA(read$Y)
     samples <- if (streams) {
       type <- if (nonnegative) "prf" else "rff"
       gram <- new_gram(read$Y, standardised(U, learnt), learnt$pars, type, NULL, options$cores, signed = !nonnegative)
@@ -185,7 +191,9 @@ recipe_inputs <- function(recipe, newdata) {
   # A column of nothing but NA is logical, whatever it stands for.
   classes <- attr(recipe$terms, "dataClasses")
   for (name in intersect(names(classes)[classes != "logical"], recipe$columns)) {
-    if (all(is.na(newdata[[name]]))) newdata[[name]] <- as.vector(newdata[[name]], if (name %in% names(recipe$xlevels)) "character" else "double")
+    if (all(is.na(newdata[[name]]))) {
+      newdata[[name]] <- as.vector(newdata[[name]], if (name %in% names(recipe$xlevels)) "character" else "double")
+    }
   }
   A <- in_formula(arg = "newdata", {
     frame <- stats::model.frame(recipe$terms, newdata, na.action = stats::na.pass, xlev = recipe$xlevels)

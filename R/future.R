@@ -50,7 +50,10 @@ distribute_grid <- function(routine, arguments, options) {
   } else {
     chunks(cells)
   }
-  results <- unlist(map_tasks(tasks, options, grid_runner(routine, replace(arguments, "cells", NULL))), recursive = FALSE)
+  results <- unlist(
+    map_tasks(tasks, options, grid_runner(routine, replace(arguments, "cells", NULL))),
+    recursive = FALSE
+  )
   if (by_start) list(unlist(results, recursive = FALSE)) else results
 }
 

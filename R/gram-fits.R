@@ -41,7 +41,12 @@ gram_cv <- function(grams, job) {
   request <- job$request
   asked <- c(lengths(request[c("nfolds", "folds", "seeds")]) > 0, unlist(request[c("stratify", "pred")]))
   if (length(grams) < 2 || any(asked)) {
-    abort("argument", "Two or more Gram objects are themselves the folds", if (any(asked)) "and take no {.arg {names(which(asked))}}", ".")
+    abort(
+      "argument",
+      "Two or more Gram objects are themselves the folds",
+      if (any(asked)) "and take no {.arg {names(which(asked))}}",
+      "."
+    )
   }
   total <- Reduce(`+`, grams)
   warn_high_rank(max(job$ranks), nrow(total$G0))

@@ -81,7 +81,9 @@ nmfkc.kernel.gram <- function(Y, U, V, beta = NULL, block.size = NULL, ..., pars
   if (is.null(pars)) {
     check_present(environment(), "V")
     kernel <- check_choice(kernel, "kernel", kernel_names)
-    if (is.null(dim(V)) && length(V) == 1) method <- check_choice(landmarks, "landmarks", c("kmeans++", "kmeans", "random"))
+    if (is.null(dim(V)) && length(V) == 1) {
+      method <- check_choice(landmarks, "landmarks", c("kmeans++", "kmeans", "random"))
+    }
     found <- with_seed(check_seed(seed), find_landmarks(U, V, method, sample.size))
     if (kernel == "Gaussian") beta <- beta %||% nmfkc.kernel.beta.nearest.med(found$sample, found$V, cores = cores)$beta
     pars <- list(
@@ -101,8 +103,11 @@ find_landmarks <- function(U, V, method, sample.size) {
   if (method == "supplied") {
     return(list(V = as_inputs(as_new_samples(V, "V", nrow(U), rownames(U)), "V"), sample = sample))
   }
-  if (check_count(V, "V") > ncol(sample)) abort("argument", "{.arg V} asks for more landmarks than the {ncol(sample)} samples.")
-  centres <- switch(method,
+  if (check_count(V, "V") > ncol(sample)) {
+    abort("argument", "{.arg V} asks for more landmarks than the {ncol(sample)} samples.")
+  }
+  centres <- switch(
+    method,
     "kmeans++" = seeded_centres(sample, V, 100),
     kmeans = cluster_centres(sample, V, list(nstart = 5, iter.max = 100))
   )
@@ -121,7 +126,9 @@ new_gram <- function(Y, U, pars, type, block.size, cores, signed = FALSE, rownam
   check_same_samples(Y, U, if (is.null(pars)) "A" else "U")
   Y.signed <- check_values(Y, "Y", non.negative = type %in% c("prf", "nystrom"))$least < 0
   map <- if (!is.null(pars)) feature_map(pars)
-  if (!is.null(pars) && (type == "rff") != is.null(pars[["type"]])) stop_argument(pars, "pars", "a map of this function's kind")
+  if (!is.null(pars) && (type == "rff") != is.null(pars[["type"]])) {
+    stop_argument(pars, "pars", "a map of this function's kind")
+  }
   D <- map$count %||% nrow(U)
   check_size(2 * D * (D + 640 + nrow(Y)), "The moments", "Use fewer covariates.")
   sums <- .Call(ffi_feature_moments, list(map = map, Y = Y, U = prepared_inputs(map, U)), runtime(cores))
@@ -152,7 +159,9 @@ check_gram <- function(gram, arg) {
   shapes <- c(dim(gram$S), dim(gram$G0), lengths(parts[3:6], FALSE))
   D <- NCOL(gram$G0)
   P <- NROW(gram$G0)
-  if (!all(vapply(parts, is_finite_double, NA)) || !identical(shapes, c(D, D, P, D, D, D, P, 1L)) || !is_number(gram$N)) {
+  if (
+    !all(vapply(parts, is_finite_double, NA)) || !identical(shapes, c(D, D, P, D, D, D, P, 1L)) || !is_number(gram$N)
+  ) {
     abort("argument", "{.arg {arg}} is not a whole Gram object of this package.")
   }
   gram

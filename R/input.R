@@ -8,9 +8,7 @@ model_samples <- function(env, options, nonnegative, selects = FALSE) {
   data <- given("data")
   make <- if (nonnegative) nonnegative_samples else signed_samples
   if (inherits(Y, "formula")) {
-    if (!is.null(A) && !is.null(data)) abort("argument", "With a formula, give {.arg data} and no {.arg A}.")
-    if (!is.null(options$pars)) abort("argument", "With a formula, use {.arg features} in the place of {.arg pars}.")
-    return(formula_samples(Y, data %||% A, options, nonnegative, make, !selects && !identical(options$method, "KL")))
+    return(formula_input(Y, A, data, options, nonnegative, make, selects))
   }
   if (!is.null(data) || options$features != "none") {
     abort("argument", "{.arg data} and {.arg features} need a formula as {.arg Y}.")
@@ -23,9 +21,16 @@ model_samples <- function(env, options, nonnegative, selects = FALSE) {
   samples
 }
 
+# The data frame may come in the place of A.
+formula_input <- function(formula, A, data, options, nonnegative, make, selects) {
+  if (!is.null(A) && !is.null(data)) abort("argument", "With a formula, give {.arg data} and no {.arg A}.")
+  if (!is.null(options$pars)) abort("argument", "With a formula, use {.arg features} in the place of {.arg pars}.")
+  formula_samples(formula, data %||% A, options, nonnegative, make, !selects && !identical(options$method, "KL"))
+}
+
 gram_input <- function(Y, A, options, selects) {
   if (selects) {
-    abort("argument", "A Gram object has no samples to hold out. {.fn nmfkc.signed.cv} takes a list of them as its folds.")
+    abort("argument", "A Gram object has no samples to hold out. {.fn nmfkc.signed.cv} takes a list of them as folds.")
   }
   if (is_gram(Y) && !is.null(A)) abort("argument", "A Gram object as {.arg Y} takes no {.arg A}; name {.arg rank}.")
   if (is_gram(Y)) gram_samples(NULL, Y, options) else gram_samples(Y, A, options)
@@ -49,7 +54,7 @@ sparse_samples <- function(Y, A, weights) {
   if (by_cell) check_shape(weights, "Y.weights", nrow(Y), ncol(Y), "as `Y` is")
   dropped <- if (!by_cell) which(weights == 0)
   check_size(4 * length(dropped) * as.double(nrow(Y)), "Masking whole columns", "Drop them from `Y` instead.")
-  found <- weight_exceptions(if (by_cell) weights, c(table$missing, outer(seq_len(nrow(Y)), (dropped - 1) * nrow(Y), "+")))
+  found <- weight_exceptions(if (by_cell) weights, c(table$missing, column_cells(dropped, nrow(Y))))
   if (!any(found$values > 0) && (found$base == 0 || length(found$cells) == prod(dim(Y)))) stop_unobserved()
   with_covariates(list(Y = Y, signed = FALSE, table = list(
     Y = Y, base = found$base, exceptions = table_of_cells(found$cells, found$values, dim(Y)),

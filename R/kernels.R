@@ -44,14 +44,25 @@ nmfkc.kernel.gaussian <- function(U, V = NULL, beta = 0.5, na.method = "pds", ..
 }
 
 kernel_params <- function(kernel, beta, degree) {
-  unused <- c(if (kernel != "Polynomial" && !is.null(degree)) "degree", if (grepl("Linear", kernel) && !is.null(beta)) "beta")
-  if (length(unused) > 0) abort("argument", "The {kernel} kernel has no {.arg {unused}}.")
-  if (kernel == "Periodic" && !length(beta) %in% c(0, 2)) stop_argument(beta, "beta", "two positive numbers")
-  switch(kernel,
+  unused <- c(
+    if (kernel != "Polynomial" && !is.null(degree)) "degree",
+    if (grepl("Linear", kernel) && !is.null(beta)) "beta"
+  )
+  if (length(unused) > 0) {
+    abort("argument", "The {kernel} kernel has no {.arg {unused}}.")
+  }
+  if (kernel == "Periodic" && !length(beta) %in% c(0, 2)) {
+    stop_argument(beta, "beta", "two positive numbers")
+  }
+  switch(
+    kernel,
     Gaussian = ,
     Exponential = check_positive(beta %||% 0.5, "beta"),
     Periodic = check_bandwidths(beta %||% c(1, 1)),
-    Polynomial = list(beta = check_number(beta %||% 0, "beta"), degree = as.double(check_count(degree %||% 2, "degree")))
+    Polynomial = list(
+      beta = check_number(beta %||% 0, "beta"),
+      degree = as.double(check_count(degree %||% 2, "degree"))
+    )
   )
 }
 

@@ -43,7 +43,11 @@ residuals.nmf <- function(object, Y, ...) {
   values <- stats::fitted(object)
   if (is.data.frame(Y) && !is.null(object$formula.meta)) {
     fitted_rows <- if (nrow(Y) == ncol(values)) TRUE else match(colnames(values), rownames(Y))
-    Y <- with_names(recipe_responses(object$formula.meta, Y)[, fitted_rows, drop = FALSE], rownames(values), colnames(values))
+    Y <- with_names(
+      recipe_responses(object$formula.meta, Y)[, fitted_rows, drop = FALSE],
+      rownames(values),
+      colnames(values)
+    )
   }
   Y <- as_double_matrix(Y, "Y")
   check_shape(Y, "Y", nrow(values), ncol(values), "as it was fitted")

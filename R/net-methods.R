@@ -136,7 +136,9 @@ group_colours <- function(count) grDevices::hcl.colors(count, "Dark 3")
 plot_memberships <- function(fit, ...) {
   nodes <- arrange_nodes(fit)
   colours <- list(...)$col %||% group_colours(fit$rank)
-  old <- graphics::par(mar = c(max(4.5, label_margin(c(nodes$labels, ""), 2)), 4, 3, label_margin(colnames(fit$X), 1) + 2))
+  old <- graphics::par(
+    mar = c(max(4.5, label_margin(c(nodes$labels, ""), 2)), 4, 3, label_margin(colnames(fit$X), 1) + 2)
+  )
   on.exit(graphics::par(old))
   draw_with(graphics::barplot, list(
     height = unname(t(rowsum(fit$X.prob, nodes$bin) / nodes$sizes)), names.arg = nodes$labels, col = colours,

@@ -67,7 +67,11 @@ network_ecv <- function(job) {
   }
   fields <- if (scheme == "cell") network_cell_cv(job) else network_block_cv(job)
   structure(
-    c(fields, list(type = job$options$type, fold.scheme = scheme), if (job$options$diag.exclude) list(diag.exclude = TRUE)),
+    c(
+      fields,
+      list(type = job$options$type, fold.scheme = scheme),
+      if (job$options$diag.exclude) list(diag.exclude = TRUE)
+    ),
     class = c(if (job$options$type == "signed") "nmfkc.net.signed.ecv", "nmfkc.net.ecv", "nmfkc.ecv")
   )
 }

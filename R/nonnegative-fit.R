@@ -27,9 +27,12 @@ new_nonnegative_fit <- function(run, samples, options) {
     ),
     convergence, r_squared(sums),
     list(
-      sigma = if (sums$count > 1) sqrt(max(sums$r2 - sums$centred.fit^2 / sums$count, 0) / (sums$count - 1)) else NA_real_,
-      mae = sums$abs.r / sums$count, criterion = fit_criteria(B, samples, sums, options$detail),
-      solver = if (options$method == "KL") "mu" else options$solver, ridge = run$ridge, guard = run$guard,
+      sigma = residual_sd(sums),
+      mae = sums$abs.r / sums$count,
+      criterion = fit_criteria(B, samples, sums, options$detail),
+      solver = if (options$method == "KL") "mu" else options$solver,
+      ridge = run$ridge,
+      guard = run$guard,
       pars = samples$pars,
       n.obs = observed_count(samples), unobserved.rows = unobserved, format.version = format_version
     )
@@ -39,6 +42,10 @@ new_nonnegative_fit <- function(run, samples, options) {
   }
   if (!is.null(run$anchors)) fit$X.anchor <- stats::setNames(run$anchors[sorted], bases)
   structure(fit, class = c("nmfkc", "nmf"))
+}
+
+residual_sd <- function(sums) {
+  if (sums$count > 1) sqrt(max(sums$r2 - sums$centred.fit^2 / sums$count, 0) / (sums$count - 1)) else NA_real_
 }
 
 nonnegative_dims <- function(samples, Q) {
@@ -66,8 +73,14 @@ fit_criteria <- function(B, samples, sums, detail) {
     return(criteria)
   }
   shape <- samples$shape
-  cheap <- !is.null(B) && shape$N %in% 3:2000 && sums$count == as.double(shape$P) * shape$N && sums$count <= most_stored_cells
-  c(criteria, if (cheap) cluster_criteria(as_dense(samples$Y, "detail"), B) else list(silhouette = NA, CPCC = NA, dist.cor = NA))
+  cheap <- !is.null(B) &&
+    shape$N %in% 3:2000 &&
+    sums$count == as.double(shape$P) * shape$N &&
+    sums$count <= most_stored_cells
+  c(
+    criteria,
+    if (cheap) cluster_criteria(as_dense(samples$Y, "detail"), B) else list(silhouette = NA, CPCC = NA, dist.cor = NA)
+  )
 }
 
 cluster_criteria <- function(Y, B) {
@@ -141,7 +154,9 @@ covariate_scores <- function(fit, newA, newdata, cores) {
   if (is.null(fit$A.attr$dimnames[[1]]) && identical(colnames(fit$C)[1], "Cov1")) colnames(fit$C) <- NULL
   source <- prediction_source(fit, if (is.null(newdata)) newA, newdata)
   B <- scores_from(source, cores)
-  if (scan_values(B)$least < 0) stop_at_cell(source$inputs, source$inputs < 0 & !is.na(source$inputs), source$arg, "a negative value")
+  if (scan_values(B)$least < 0) {
+    stop_at_cell(source$inputs, source$inputs < 0 & !is.na(source$inputs), source$arg, "a negative value")
+  }
   B
 }
 
@@ -172,7 +187,8 @@ summary.nmfkc <- function(object, ...) {
       "method", "iter", "maxit", "epsilon", "epsilon.iter", "objfunc.increases", "converged", "objfunc", "r.squared",
       "r.squared.uncentered", "r.squared.centered", "sigma", "mae", "solver", "ridge", "guard"
     )],
-    fit$criterion, factor_measures(fit[c("X", "B.prob")], "sparsity", sparsity), factor_measures(fit["X"], "range", range)
+    fit$criterion, factor_measures(fit[c("X", "B.prob")], "sparsity", sparsity),
+    factor_measures(fit["X"], "range", range)
   ), class = "summary.nmfkc")
 }
 

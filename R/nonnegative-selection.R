@@ -22,14 +22,7 @@
 nmfkc.cv <- function(Y, A = NULL, rank = 2, data, ..., Q = NULL, nfolds = NULL, div = NULL, folds = NULL,
                      seeds = NULL, shuffle = TRUE, stratify = FALSE, pred = FALSE) {
   job <- nonnegative_selection(environment(), ...)
-  samples <- job$samples
-  A <- samples$A
-  is_square <- !is.null(A) && nrow(A) == ncol(A)
-  if (is_square && all(diag(A) == 1) && sum(A) == nrow(A) && is.null(attr(A, "kernel"))) {
-    samples <- with_covariates(samples, NULL)
-  } else if (is_square && isTRUE(startsWith(c(attr(A, "function.name"), "")[1], "nmfkc.kernel")) && is_symmetric(A)) {
-    samples$refit <- function(held) with_covariates(samples, A[-held, , drop = FALSE])
-  }
+  samples <- column_cv_samples(job$samples)
   model <- refitted_model(samples, function(samples) nonnegative_model(samples, job$ranks, job$options, "columns"))
   structure(column_cv(model, samples, job$ranks, job$request, job$options, pooled = TRUE), class = "nmfkc.cv")
 }
@@ -49,6 +42,19 @@ nmfkc.rank <- function(Y, A = NULL, rank = 1:2, detail = "full", plot = TRUE, da
   ecv <- if (job$request$detail == "full") nonnegative_ecv(job)
   model <- nonnegative_model(job$samples, job$ranks, job$options)
   select_rank(model, fit_measure(job, model), job$ranks, ecv, job$options, "nmfkc rank selection", job$request$plot)
+}
+
+# The identity stands for no covariates, and a kernel of the samples loses the held-out ones' rows.
+column_cv_samples <- function(samples) {
+  A <- samples$A
+  if (is.null(A) || nrow(A) != ncol(A)) {
+    return(samples)
+  }
+  if (!isTRUE(attr(A, "function.name") %in% c("nmfkc.kernel", "nmfkc.kernel.gaussian"))) {
+    return(if (all(diag(A) == 1) && sum(A) == nrow(A)) with_covariates(samples, NULL) else samples)
+  }
+  if (is_symmetric(A)) samples$refit <- function(held) with_covariates(samples, A[-held, , drop = FALSE])
+  samples
 }
 
 nonnegative_ecv <- function(job) {

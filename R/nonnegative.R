@@ -84,38 +84,37 @@ nmfkc <- function(Y, A = NULL, rank = NULL, data, epsilon = 1e-4, maxit = 5000, 
 # Whether the fit can work on moments. Otherwise it works on the table itself.
 uses_moments <- function(samples, options, by.cell) {
   if (!is.null(samples$gram)) {
-    if (samples$gram$signed || samples$signed || options$method != "EU") {
+    if (any(samples$gram$signed, samples$signed, options$method != "EU")) {
       abort("argument", "{.fn nmfkc} needs a Gram object without negative values, and {.code method = \"EU\"}.")
     }
     return(TRUE)
   }
   shape <- samples$shape
-  if (is.null(samples$A) || !is.matrix(samples$Y) || options$method != "EU") {
-    return(FALSE)
-  }
-  options$solver == "als" || (!by.cell && is.null(samples[["W"]]) && (shape$D <= 2 * shape$N || isTRUE(options$ridge > 0)))
+  possible <- all(!is.null(samples$A), is.matrix(samples$Y), options$method == "EU")
+  cheaper <- all(!by.cell, is.null(samples[["W"]]), any(shape$D <= 2 * shape$N, options$ridge > 0))
+  possible && (options$solver == "als" || cheaper)
 }
 
 # The model of grid.R. `holds` is what its splits hold out: "nothing", "columns" or "cells".
 nonnegative_model <- function(samples, ranks, options, holds = "nothing") {
   shape <- samples$shape
+  by.column <- holds == "columns"
   on_moments <- uses_moments(samples, options, holds == "cells")
-  takes_ridge <- on_moments || (!is.null(samples$A) && options$method == "EU" && options$solver == "als")
-  if (!takes_ridge && is.numeric(options$ridge) && options$ridge > 0) {
-    abort("argument", "{.arg ridge} needs covariates and {.code method = \"EU\"}, and under weights {.code solver = \"als\"}.")
+  takes_ridge <- on_moments || all(!is.null(samples$A), options$method == "EU", options$solver == "als")
+  if (!takes_ridge && options$ridge > 0) {
+    abort("argument", "{.arg ridge} needs covariates and the loss {.val EU}, and under weights the solver {.val als}.")
   }
   check_nonnegative_size(samples, max(ranks), options, takes_ridge, holds)
   data <- if (on_moments) moment_arguments(samples) else list(data = as_weighted_table(samples), A = samples$A)
   list(
-    routine = if (on_moments) "regression" else "table", width = if (holds == "columns") shape$P else 1,
+    routine = if (on_moments) "regression" else "table", width = if (by.column) shape$P else 1,
     most.rank = if (shape$P == 1) 1L, back = identity,
-    arguments = c(data, list(by.column = holds == "columns", settings = core_settings(options, shape$D, TRUE))),
+    arguments = c(data, list(by.column = by.column, settings = core_settings(options, shape$D, TRUE))),
     starts = function(held, seed) {
       options$seed <- seed
       # Only evaluated by a start that reads the data.
-      delayedAssign("Y", filled_responses(training_samples(dense_samples(samples, "This start"), held, holds == "columns")))
-      columns <- setdiff(seq_len(if (is.null(options$C.init)) 0 else shape$N), if (holds == "columns") held)
-      function(rank) nonnegative_starts(Y, shape, rank, options, columns)
+      delayedAssign("Y", filled_responses(training_samples(dense_samples(samples, "This start"), held, by.column)))
+      function(rank) nonnegative_starts(Y, shape, rank, options, if (by.column) held)
     }
   )
 }
@@ -142,22 +141,32 @@ filled_responses <- function(samples) {
   Y + (W == 0) * rowSums(Y) / (rowSums(W > 0) + 1e-10)
 }
 
-# `columns` are those of B that a given C.init has to cover, without covariates.
-nonnegative_starts <- function(Y, shape, rank, options, columns) {
+# Without covariates, a given C.init loses the `held` columns.
+nonnegative_starts <- function(Y, shape, rank, options, held) {
   anchors <- find_anchors(options$X.anchor, Y, rank, shape$D %||% shape$N)
   C <- if (!is.null(options$C.init)) given_coefficients(options$C.init, shape, rank, non.negative = TRUE)
-  if (is.null(shape$D)) C <- C[, columns, drop = FALSE]
-  X <- if (shape$P == 1) {
-    matrix(1)
-  } else if (is.matrix(options$X.init) && is.null(anchors)) {
-    given_basis(options$X.init, shape, rank)
-  } else if (options$solver == "mu" || (is.null(anchors) && options$X.init != "spectral")) {
-    nonnegative_basis(Y, shape$P, rank, options, anchors, options$seed)
+  if (is.null(shape$D) && !is.null(held)) C <- C[, -held, drop = FALSE]
+  common <- list(anchors = if (!is.null(anchors)) anchors - 1L)
+  restarts <- if (options$solver == "als" && options$X.restriction != "fixed") seq_len(options$nstart)[-1]
+  c(
+    list(c(list(X = first_basis(Y, shape, rank, options, anchors), C = C), common)),
+    lapply(restarts, function(k) c(random_restart(shape$P, rank, start_seed(options, k)), common))
+  )
+}
+
+# NULL for the spectral start.
+first_basis <- function(Y, shape, rank, options, anchors) {
+  multiplicative <- options$solver == "mu"
+  if (shape$P == 1) {
+    return(matrix(1))
   }
-  if (options$solver == "mu" && options$X.restriction %in% restrictions[1:2] && any(colSums(X) == 0) && max(X) > 0) {
+  if (!is.null(anchors) || !is.matrix(options$X.init)) {
+    drawn <- multiplicative || all(is.null(anchors), options$X.init != "spectral")
+    return(if (drawn) nonnegative_basis(Y, shape$P, rank, options, anchors, options$seed))
+  }
+  X <- given_basis(options$X.init, shape, rank)
+  if (all(multiplicative, options$X.restriction %in% restrictions[1:2], any(colSums(X) == 0))) {
     abort("argument", "{.arg X.init} has a column of zeros, which {.code solver = \"mu\"} cannot normalise.")
   }
-  first <- list(X = X, C = C, anchors = if (!is.null(anchors)) anchors - 1L)
-  restarts <- if (options$solver == "als" && options$X.restriction != "fixed") seq_len(options$nstart)[-1]
-  c(list(first), lapply(restarts, function(k) c(random_restart(shape$P, rank, start_seed(options, k)), first["anchors"])))
+  X
 }

@@ -81,9 +81,8 @@ settle_solver <- function(options, explicit) {
     abort("argument", "{.code X.init = \"spectral\"} needs {.code solver = \"als\"}.")
   }
   # Only nmfkc() has a `method`. Its C >= 0 regularises enough: a ridge on top predicts worse.
-  if (identical(options$ridge, "auto") && (multiplicative || sum(options$C.L1, options$C.L2) > 0 || !is.null(options$method))) {
-    options$ridge <- 0
-  }
+  regularised <- any(multiplicative, sum(options$C.L1, options$C.L2) > 0, !is.null(options$method))
+  if (regularised && identical(options$ridge, "auto")) options$ridge <- 0
   options
 }
 

@@ -96,5 +96,9 @@ predict_from <- function(object, source, type, cores, route = "Use predict() on 
   if (type == "class") {
     return((object$formula.meta$levels %||% rownames(X) %||% as.character(seq_len(nrow(X))))[rows][values])
   }
-  if (length(rows) == nrow(X)) values else with_names(values[match(seq_len(nrow(X)), rows), , drop = FALSE], rownames(X), colnames(values))
+  if (length(rows) == nrow(X)) {
+    values
+  } else {
+    with_names(values[match(seq_len(nrow(X)), rows), , drop = FALSE], rownames(X), colnames(values))
+  }
 }

@@ -85,7 +85,14 @@ draw_positive_map <- function(U, beta, D, seed, hyperbolic, cores, held = FALSE)
   pars <- draw_map(U, beta, D, seed, held, function(beta, D) {
     drawn <- (D + hyperbolic) %/% (1L + hyperbolic)
     omega <- matrix(stats::rnorm(drawn * nrow(U)), drawn)
-    list(omega = omega, D = drawn * (1L + hyperbolic), beta = beta, kappa = 0, hyperbolic = hyperbolic, type = "positive")
+    list(
+      omega = omega,
+      D = drawn * (1L + hyperbolic),
+      beta = beta,
+      kappa = 0,
+      hyperbolic = hyperbolic,
+      type = "positive"
+    )
   })
   pars$kappa <- -.Call(ffi_feature_peak, list(map = positive_map(pars, "exponent"), U = U), runtime(cores))
   pars

@@ -6,13 +6,17 @@ process <- new.env(parent = emptyenv())
 
 default_cores <- function() getOption("mc.cores", 2L)
 
+# In the order of KernelSet in src/linalg/kernels.h.
+kernel_sets <- c("avx512", "avx2", "portable")
+
 # How a C routine is to run. `progress` is called with the number of finished tasks.
 runtime <- function(cores = default_cores(), progress = NULL) {
   cores <- check_count(cores, "cores")
+  widest <- check_choice(getOption("fastnmfkc.kernels", kernel_sets), "fastnmfkc.kernels", kernel_sets)
   list(
     # OpenMP can deadlock in a forked child, as under parallel::mclapply().
     threads = if (Sys.getpid() == process$id) cores else 1L,
-    portable = isTRUE(getOption("fastnmfkc.portable")),
+    kernels = match(widest, kernel_sets) - 1L,
     blas = isTRUE(getOption("fastnmfkc.blas")),
     progress = progress,
     out.of.memory = stop_out_of_memory

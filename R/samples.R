@@ -145,7 +145,7 @@ reduce_covariates <- function(samples, options) {
   A <- samples$A
   N <- ncol(A)
   unchanged <- list(A = A, into = identity, back = identity)
-  if (is.null(A) || nrow(A) <= N + 1 || options$solver != "als" || options$C.L1 > 0) {
+  if (any(is.null(A), nrow(A) <= N + 1, options$solver != "als", options$C.L1 > 0)) {
     return(unchanged)
   }
   seen <- A[, observed_columns(samples), drop = FALSE]

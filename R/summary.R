@@ -29,7 +29,10 @@ summary.nmfkc.signed <- function(object, ...) {
 }
 
 factor_measures <- function(factors, suffix, measure) {
-  stats::setNames(lapply(factors, function(M) if (is.matrix(M)) measure(M) else NA_real_), paste0(names(factors), ".", suffix))
+  stats::setNames(
+    lapply(factors, function(M) if (is.matrix(M)) measure(M) else NA_real_),
+    paste0(names(factors), ".", suffix)
+  )
 }
 
 sparsity <- function(M) mean(abs(M) < 1e-4)
@@ -46,8 +49,8 @@ print_summary <- function(x, factors, digits) {
   number <- function(value) if (length(value) == 1 && !is.na(value)) format(value, digits = digits)
   print_call(x$call)
   print_fields(c(
-    Model = x$dims, Type = x[["type"]], Method = x[["method"]], "X restriction" = x$X.restriction, Solver = solver_text(x, digits),
-    Convergence = convergence_text(x, digits),
+    Model = x$dims, Type = x[["type"]], Method = x[["method"]], "X restriction" = x$X.restriction,
+    Solver = solver_text(x, digits), Convergence = convergence_text(x, digits),
     Runtime = if (is.numeric(x$runtime)) paste(number(x$runtime), "s") else x$runtime
   ))
   cat("\n")

@@ -66,6 +66,9 @@ entry_cells <- function(table, entries = seq_along(table$i)) {
   table$i[entries] + 1 + as.double(nrow(table)) * (findInterval(entries - 1, table$p) - 1)
 }
 
+# The linear indices of whole columns of P cells.
+column_cells <- function(columns, P) c(outer(seq_len(P), (columns - 1) * P, "+"))
+
 entry_values <- function(table) table$x %||% rep(1, length(table$i))
 
 # `cells` are distinct linear indices.
@@ -74,7 +77,12 @@ table_of_cells <- function(cells, values, dim) {
     sorted <- order(cells)
     cells <- cells[sorted] - 1
     columns <- cells %/% dim[1]
-    sparse_table(dim, c(0L, cumsum(tabulate(columns + 1, dim[2]))), as.integer(cells - columns * dim[1]), values[sorted])
+    sparse_table(
+      dim,
+      c(0L, cumsum(tabulate(columns + 1, dim[2]))),
+      as.integer(cells - columns * dim[1]),
+      values[sorted]
+    )
   }
 }
 

@@ -33,13 +33,18 @@ tidy.nmf <- function(x, matrix = NULL, ...) {
     C = c("basis", if (is_network) "other.basis" else "term")
   )
   labels <- function(side) dimnames(M)[[side]] %||% as.character(seq_len(dim(M)[side]))
-  list2DF(stats::setNames(list(rep(labels(1), each = ncol(M)), rep(labels(2), nrow(M)), c(t(M))), c(columns, "estimate")))
+  list2DF(stats::setNames(
+    list(rep(labels(1), each = ncol(M)), rep(labels(2), nrow(M)), c(t(M))),
+    c(columns, "estimate")
+  ))
 }
 
 #' @rdname tidiers
 #' @exportS3Method generics::glance
 glance.nmf <- function(x, ...) {
-  fields <- c("rank", "objfunc", "r.squared", "r.squared.centered", "sigma", "mae", "ridge", "iter", "converged", "solver")
+  fields <- c(
+    "rank", "objfunc", "r.squared", "r.squared.centered", "sigma", "mae", "ridge", "iter", "converged", "solver"
+  )
   list2DF(c(unclass(x)[intersect(fields, names(x))], nobs = x$n.obs))
 }
 
@@ -47,18 +52,10 @@ glance.nmf <- function(x, ...) {
 #' @exportS3Method generics::augment
 augment.nmf <- function(x, data = NULL, newdata = NULL, ...) {
   data <- newdata %||% data
-  recipe <- x$formula.meta
-  predicts <- !is.null(newdata) || (!is.null(data) && !is.null(recipe) && has_covariates(x))
   added <- if (inherits(x, "nmfkc.net")) {
     c(list(.cluster = x$X.cluster), as_frame_columns(t(x$X.prob), ".prob"))
   } else {
-    predicted <- function(type) stats::predict(x, newdata = if (predicts) data, type = type)
-    values <- predicted("response")
-    observed <- !is.null(recipe) && is.null(recipe$levels) && all(unlist(lapply(recipe$responses, all.vars)) %in% names(data))
-    c(
-      as_frame_columns(values, ".fitted"), if (!is.null(recipe$levels)) list(.class = predicted("class")),
-      if (observed) as_frame_columns(recipe_responses(recipe, data) - values, ".resid")
-    )
+    prediction_columns(x, data, !is.null(newdata))
   }
   if (is.null(data)) {
     return(list2DF(added))
@@ -68,6 +65,19 @@ augment.nmf <- function(x, data = NULL, newdata = NULL, ...) {
   }
   data[names(added)] <- added
   data
+}
+
+prediction_columns <- function(fit, data, is.new) {
+  recipe <- fit$formula.meta
+  predicts <- is.new || (!is.null(recipe) && has_covariates(fit))
+  predicted <- function(type) stats::predict(fit, newdata = if (predicts) data, type = type)
+  values <- predicted("response")
+  responses <- if (is.null(recipe$levels)) unlist(lapply(recipe$responses, all.vars))
+  observed <- length(responses) > 0 && all(responses %in% names(data))
+  c(
+    as_frame_columns(values, ".fitted"), if (!is.null(recipe$levels)) list(.class = predicted("class")),
+    if (observed) as_frame_columns(recipe_responses(recipe, data) - values, ".resid")
+  )
 }
 
 as_frame_columns <- function(M, prefix) {

@@ -42,6 +42,10 @@ list(
     function(d) nmfkc.net(d$Y, 10), rand_index, at_least("adjusted Rand", 0.99),
     theirs = function(d) igraph::cluster_leiden(d$graph, "modularity"), peer = "igraph"
   ),
-  "net 1e6 nodes against 1e5" = scaling_row(function(d) nmfkc.net(d$Y, 10), rand_index, at_least("adjusted Rand", 0.99)),
+  "net 1e6 nodes against 1e5" = scaling_row(
+    function(d) nmfkc.net(d$Y, 10),
+    rand_index,
+    at_least("adjusted Rand", 0.99)
+  ),
   "net.ecv 1e6 nodes against 1e5" = scaling_row(function(d) nmfkc.net.ecv(d$Y, 8:12), picked_rank, picks(10))
 )

@@ -21,7 +21,10 @@ plain_rows <- function(name, data) {
     }, peer = "RcppML")
   }
   stats::setNames(
-    list(row(function(Y) nmfkc(Y, rank = 20)), row(function(Y) nmfkc(Y, rank = 20, epsilon = loose, detail = "minimal"))),
+    list(
+      row(function(Y) nmfkc(Y, rank = 20)),
+      row(function(Y) nmfkc(Y, rank = 20, epsilon = loose, detail = "minimal"))
+    ),
     paste0("nmfkc ", name, c("", ", to peer's loss"))
   )
 }
@@ -48,7 +51,9 @@ c(
   plain_rows("dense", function() planted_dense(2000, 2000, 20)),
   plain_rows("sparse", function() planted_counts(10000, 20000, 20)),
   list(
-    "nmfkc kernel fit" = kernel_row(function(d) nmfkc(d$Y, d$A, 6), function(d, fit) mean((d$newY - predict(fit, d$newA))^2)),
+    "nmfkc kernel fit" = kernel_row(function(d) nmfkc(d$Y, d$A, 6), function(d, fit) {
+      mean((d$newY - predict(fit, d$newA))^2)
+    }),
     "nmfkc kernel CV" = kernel_row(function(d) nmfkc.cv(d$Y, d$A, 6), function(d, cv) cv$objfunc),
     "nmfkc kernel bandwidth" = kernel_row(
       function(d) nmfkc.kernel.beta.cv(d$Y, 6, d$U, beta = c(0.03, 0.1, 0.3), plot = FALSE),

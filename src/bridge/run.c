@@ -65,7 +65,7 @@ SEXP bridge_run(Entry entry, SEXP arguments, SEXP runtime) {
                .pending = PROTECT(R_MakeUnwindCont()),
                .report = field(runtime, "progress")};
   call.team.threads = int_field(runtime, "threads");
-  call.team.kernels = kernels_choose(flag_field(runtime, "portable"));
+  call.team.kernels = kernels_choose((KernelSet)int_field(runtime, "kernels"));
   call.team.use_blas = flag_field(runtime, "blas");
   call.team.poll = poll_r;
   call.team.host = &call;

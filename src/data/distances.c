@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { QUERIES = 4 * PANEL, CANDIDATES = 40 * PANEL };
+enum { QUERIES = 2 * STRIP, CANDIDATES = 20 * STRIP };
 
 typedef struct {
   Mat U, Vt;

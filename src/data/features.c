@@ -59,7 +59,7 @@ static void map_block(Exec *ex, void *context, int block) {
 }
 
 void features_apply(Exec *ex, const FeatureMap *map, Mat U, Mat Z) {
-  Mapping job = {map, U, Z, PANEL * imax(2, block_width(Z.rows) / PANEL)};
+  Mapping job = {map, U, Z, STRIP * imax(1, block_width(Z.rows) / STRIP)};
   exec_for(ex, ceil_div(U.cols, job.width), map_block, &job);
 }
 

@@ -185,7 +185,8 @@ static void sort_by_group(Blocks blocks, int from, int rows, int *first, int *or
 // Otherwise sets the rows of `out` to those of X times their group's block.
 static void pass_over_groups(Exec *ex, Blocks blocks, Mat X, Mat by_group, Mat out) {
   const int Q = X.cols;
-  int *first = exec_alloc(ex, (size_t)blocks.count + 1, sizeof(int)), order[GROUPED_ROWS];
+  int *first = exec_alloc(ex, (size_t)blocks.count + 1, sizeof(int));
+  int *order = exec_alloc(ex, GROUPED_ROWS, sizeof(int));
   const Mat sorted = mat_new(ex, GROUPED_ROWS, Q), moved = mat_new(ex, GROUPED_ROWS, Q);
   for (int from = 0; from < X.rows; from += GROUPED_ROWS) {
     const int rows = imin(GROUPED_ROWS, X.rows - from);

@@ -24,11 +24,11 @@ static double allowed_pull(Exec *ex, const WeightedTable *data, const Sides *sid
   const int P = data->Y.rows, N = data->Y.cols;
   double *squares = vec_zeros(ex, P), *widest = vec_zeros(ex, P), sum = 0, outlier = 0;
   for (int n = 0; n < N; n++) {
-    const Column column = table_column(&data->Y, n), weighted = table_column(&sides->scores.WY, n);
+    const Column weighted = table_column(&sides->scores.WY, n);
     for (int k = 0; k < weighted.count; k++) {
       const int p = column_row(weighted, k);
       const double wy = column_value(weighted, k);
-      const double y = column.row ? table_at(&data->Y, p, n) : column.value[p];
+      const double y = table_at(&data->Y, p, n);
       squares[p] += wy * y / N;
       if (wy > 0) widest[p] = fmax(widest[p], y - masked->mean[p]);
     }
@@ -83,7 +83,7 @@ double masked_cells_pull(Exec *ex, const MaskedCells *masked, const Sides *sides
   const Mark mark = exec_mark(ex);
   const Sparse cells = masked->cells;
   double *fit = vec_new(ex, sparse_count(cells)), pull = 0;
-  ex->kernels->sampled_dots(&cells, mat_as_rows(ex, X), mat_as_rows(ex, V).v, fit);
+  ex->kernels->rows->sampled_dots(&cells, mat_as_rows(ex, X), mat_as_rows(ex, V).v, fit);
   for (int n = 0; n < cells.cols; n++) {
     for (int k = cells.start[n]; k < cells.start[n + 1]; k++) {
       const int p = cells.row[k];

@@ -187,7 +187,7 @@ static void sample_sparse(Exec *ex, void *context, int block) {
   int *start = exec_alloc(ex, (size_t)count + 1, sizeof(int));
   for (int j = 0; j <= count; j++) start[j] = S.start[first + j] - from;
   const Sparse part = {S.rows, count, start, S.row + from, fit};
-  ex->kernels->sampled_dots(&part, job->old, &AT(job->own, first, 0), fit);
+  ex->kernels->rows->sampled_dots(&part, job->old, &AT(job->own, first, 0), fit);
   for (int j = 0; j < count && job->logs; j++)
     job->logs[first + j] =
         ex->kernels->log_dot(start[j + 1] - start[j], y + start[j], fit + start[j], job->offset);
@@ -203,7 +203,7 @@ static Mat sample(Exec *ex, Sampling job) {
   job.out = mat_new(ex, job.table.cols, job.other.cols);
   const Mark mark = exec_mark(ex);
   const double per_column = 1 + table_entries(&job.table) / job.table.cols;
-  job.width = imax(job.table.dense.v ? 4 * PANEL : 1, (int)(16384 / per_column));
+  job.width = imax(job.table.dense.v ? 2 * STRIP : 1, (int)(16384 / per_column));
   if (!job.table.dense.v) {
     job.own = mat_as_rows(ex, job.own);
     job.old = mat_as_rows(ex, job.old);

@@ -6,7 +6,7 @@
 #include <float.h>
 #include <math.h>
 
-enum { BLOCK = 4 * PANEL };
+enum { BLOCK = 2 * STRIP };
 
 static void swap(double *a, double *b) {
   const double kept = *a;
@@ -80,7 +80,7 @@ Cholesky cholesky_factor(Exec *ex, Mat S, const double *extra) {
   }
   for (int j = 0; j < n; j++) {
     double *column = mat_col(f.L, j);
-    for (int i = j / PANEL * PANEL; i < j; i++) column[i] = 0; // mat_add_gram adds to these too
+    for (int i = j / STRIP * STRIP; i < j; i++) column[i] = 0; // mat_add_gram adds to these too
     ex->kernels->multiply(n - j, mat_col(S, j) + j, f.scale + j, column + j);
     ex->kernels->shift_scale(n - j, f.scale[j], column + j, NULL, column + j);
   }

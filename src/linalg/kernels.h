@@ -1,5 +1,5 @@
-// The vector kernels. Each is written once, under kernels/, and compiled twice: for AVX2 with FMA
-// and for any processor. They call no BLAS and no R, so any thread may run them.
+// The vector kernels. Each is written once, under kernels/, and compiled for AVX-512, for AVX2 with
+// FMA and for any processor. They call no BLAS and no R, so any thread may run them.
 #ifndef FASTNMFKC_KERNELS_H
 #define FASTNMFKC_KERNELS_H
 
@@ -7,11 +7,11 @@
 
 // GCC on Windows can spill AVX registers to a misaligned stack (its bug 54412).
 #if defined(__x86_64__) && !defined(_WIN32)
-#define FASTNMFKC_AVX2 1
+#define FASTNMFKC_AVX 1
 #endif
 
-// The product kernel takes its left operand in panels of this many rows.
-enum { PANEL = 12 };
+// A width for blocks of columns, at which the product kernel runs at full speed.
+enum { STRIP = 24 };
 
 // The sparse kernels take rows padded to a multiple of this many values.
 enum { ROW_PADDING = 4 };
@@ -19,9 +19,10 @@ enum { ROW_PADDING = 4 };
 // C = alpha * A * B, or C += the same. C is stored by column; B may have any strides.
 typedef struct {
   Mat C, B;
-  const double *a;    // A[i, k] is a[i / PANEL * a_panel + i % PANEL + k * a_across]
-  ptrdiff_t a_panel;  // PANEL for an ordinary matrix, PANEL * depth for a packed one
-  ptrdiff_t a_across; // the column stride; PANEL if packed
+  const double *a; // A[i, k] is a[i / panel * a_panel + i % panel + k * a_across]
+  ptrdiff_t
+      a_panel; // the kernels' `panel` for an ordinary matrix, times the depth for a packed one
+  ptrdiff_t a_across; // the column stride; `panel` if packed
   double alpha;
   bool overwrite;
   bool distances; // sum the squared differences of the terms instead of their products
@@ -82,8 +83,19 @@ typedef struct {
   bool all_finite;
 } Range;
 
+// These take matrices by row, padded for at most four lanes.
+typedef struct {
+  // Rows `first` on of S'X into `out`, with X and `out` laid out by mat_by_row.
+  void (*sparse_cross)(const Sparse *S, int first, int count, Mat X, double *out);
+  // For each entry (i, j) of S, row i of L times row j of R; both are laid out by mat_by_row.
+  void (*sampled_dots)(const Sparse *S, Mat L, const double *R, double *out);
+  // As pairs_add_product for columns `first` to `end` - 1, with L and `out` laid out like X.
+  void (*pair_products)(const Sparse *pairs, int first, int end, const double *L, Mat X,
+                        double *out);
+} RowKernels;
+
 typedef struct Kernels {
-  const char *name;
+  int panel; // the product takes its left operand in panels of this many rows, a divisor of STRIP
   void (*product)(const Product *p);
   // Copies A into panels for the product kernel; the last is padded with zeros.
   void (*pack)(Mat A, double *panels);
@@ -123,17 +135,20 @@ typedef struct Kernels {
   // One pass of exact coordinate updates over the columns of X. Returns the decrease's lower
   // bound, the sum of M[q, q] * change^2.
   double (*hals_sweep)(const RowProblems *problems, Mat X);
-  // Rows `first` on of S'X into `out`, with X and `out` laid out by mat_by_row.
-  void (*sparse_cross)(const Sparse *S, int first, int count, Mat X, double *out);
-  // For each entry (i, j) of S, row i of L times row j of R; both are laid out by mat_by_row.
-  void (*sampled_dots)(const Sparse *S, Mat L, const double *R, double *out);
-  // As pairs_add_product for columns `first` to `end` - 1, with L and `out` laid out like X.
-  void (*pair_products)(const Sparse *pairs, int first, int end, const double *L, Mat X,
-                        double *out);
+  const RowKernels *rows;
 } Kernels;
 
-// The fastest kernels that this processor runs, or the portable ones on request.
-const Kernels *kernels_choose(bool portable);
-const Kernels *kernels_avx2(void);
+// In the order of `kernel_sets` in R/runtime.R.
+typedef enum { KERNELS_AVX512, KERNELS_AVX2, KERNELS_PORTABLE } KernelSet;
+
+// The widest kernels that this processor runs, up to `widest`.
+const Kernels *kernels_choose(KernelSet widest);
+
+#ifdef FASTNMFKC_AVX
+extern const Kernels AVX2_KERNELS, AVX512_KERNELS;
+extern const RowKernels AVX2_ROW_KERNELS;
+#endif
+extern const Kernels PORTABLE_KERNELS;
+extern const RowKernels PORTABLE_ROW_KERNELS;
 
 #endif

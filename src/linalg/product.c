@@ -34,8 +34,9 @@ static int blas_depth(double operations, int depth) {
 }
 
 static void multiply_blocks(Exec *ex, const Multiplication *m, Mat C, Mat A, Mat B) {
+  const int panel = ex->kernels->panel;
   const Mark mark = exec_mark(ex);
-  const int height = m->packed ? imin(PACKED_ROWS, ceil_div(C.rows, PANEL) * PANEL) : C.rows;
+  const int height = m->packed ? imin(PACKED_ROWS, ceil_div(C.rows, panel) * panel) : C.rows;
   double *panels = m->packed ? mat_new(ex, height, m->depth).v : NULL;
   for (int k = 0; k < A.cols; k += m->depth) {
     const int depth = imin(m->depth, A.cols - k);
@@ -45,8 +46,8 @@ static void multiply_blocks(Exec *ex, const Multiplication *m, Mat C, Mat A, Mat
       ex->kernels->product(&(Product){.C = mat_rows(C, i, block.rows),
                                       .B = mat_rows(B, k, depth),
                                       .a = panels ? panels : block.v,
-                                      .a_panel = panels ? PANEL * depth : PANEL,
-                                      .a_across = panels ? PANEL : block.across,
+                                      .a_panel = panels ? panel * depth : panel,
+                                      .a_across = panels ? panel : block.across,
                                       .alpha = m->alpha,
                                       .overwrite = m->overwrite && k == 0,
                                       .distances = m->distances});
@@ -58,9 +59,10 @@ static void multiply_blocks(Exec *ex, const Multiplication *m, Mat C, Mat A, Mat
 
 // Parts are runs of the result's longer side.
 static void multiply_part(Exec *ex, void *context, int part) {
+  const int panel = ex->kernels->panel;
   const Multiplication *m = context;
   const int length = imax(m->C.rows, m->C.cols);
-  const int size = ceil_div(ceil_div(length, PANEL), m->parts) * PANEL, first = part * size;
+  const int size = ceil_div(ceil_div(length, panel), m->parts) * panel, first = part * size;
   if (first >= length) return;
   const int count = imin(size, length - first);
   if (m->C.rows >= m->C.cols) {
@@ -84,7 +86,7 @@ static void multiply_by_column(Exec *ex, Multiplication m) {
   }
   const bool cached = mat_size(m.A) <= CACHED_CELLS;
   m.packed = m.A.down != 1 || (!cached && m.C.cols > SKINNY);
-  m.depth = m.packed || cached || m.A.across <= PANEL ? PACKED_DEPTH : STREAMED_DEPTH;
+  m.depth = m.packed || cached || m.A.across <= ex->kernels->panel ? PACKED_DEPTH : STREAMED_DEPTH;
   // A short A meets a long B: go down whole columns of B, which then streams.
   if (m.C.rows <= SKINNY && m.B.down == 1 && cached) m.depth = depth;
   m.depth = ceil_div(depth, ceil_div(depth, m.depth));
@@ -142,7 +144,8 @@ Mat mat_product(Exec *ex, Mat A, Mat B) {
 }
 
 Packed mat_pack(Exec *ex, Mat A) {
-  double *panels = mat_new(ex, ceil_div(A.rows, PANEL) * PANEL, A.cols).v;
+  const int panel = ex->kernels->panel;
+  double *panels = mat_new(ex, ceil_div(A.rows, panel) * panel, A.cols).v;
   ex->kernels->pack(A, panels);
   return (Packed){panels, A.rows, A.cols};
 }
@@ -154,40 +157,43 @@ typedef struct {
 } PackedMultiplication;
 
 static void packed_part(Exec *ex, void *context, int part) {
+  const int panel = ex->kernels->panel;
   const PackedMultiplication *m = context;
   const int first = part * m->height, count = imin(m->height, m->A.rows - first);
   ex->kernels->product(&(Product){.C = mat_rows(m->C, first, count),
                                   .B = m->B,
                                   .a = m->A.panels + (ptrdiff_t)first * m->A.cols,
-                                  .a_panel = (ptrdiff_t)PANEL * m->A.cols,
-                                  .a_across = PANEL,
+                                  .a_panel = (ptrdiff_t)panel * m->A.cols,
+                                  .a_across = panel,
                                   .alpha = 1,
                                   .overwrite = true});
   exec_tick(ex, 2.0 * count * (double)mat_size(m->B));
 }
 
 void packed_mul(Exec *ex, Mat C, Packed A, Mat B) {
-  const double panels = LARGE_PRODUCT / 8 / (2.0 * PANEL * (double)mat_size(B));
-  PackedMultiplication m = {C, B, A, .height = PANEL * imax(3, (int)panels)};
+  const int panel = ex->kernels->panel;
+  const double panels = LARGE_PRODUCT / 8 / (2.0 * panel * (double)mat_size(B));
+  PackedMultiplication m = {C, B, A, .height = panel * imax(3, (int)panels)};
   exec_for(ex, ceil_div(A.rows, m.height), packed_part, &m);
 }
 
 // One packed copy of A serves as both operands. Parts take turns at the panels of columns.
 static void gram_part(Exec *ex, void *context, int part) {
+  const int panel = ex->kernels->panel;
   const Multiplication *m = context;
   const int n = m->A.rows;
-  double *panels = mat_new(ex, ceil_div(n, PANEL) * PANEL, m->depth).v;
+  double *panels = mat_new(ex, ceil_div(n, panel) * panel, m->depth).v;
   for (int k = 0; k < m->A.cols; k += m->depth) {
     const int depth = imin(m->depth, m->A.cols - k);
     ex->kernels->pack(mat_cols(m->A, k, depth), panels);
-    for (int j = part * PANEL; j < n; j += m->parts * PANEL) {
-      double *panel = panels + (ptrdiff_t)j * depth;
-      const int width = imin(PANEL, n - j);
+    for (int j = part * panel; j < n; j += m->parts * panel) {
+      double *own = panels + (ptrdiff_t)j * depth;
+      const int width = imin(panel, n - j);
       ex->kernels->product(&(Product){.C = mat_block(m->C, j, j, n - j, width),
-                                      .B = {panel, depth, width, PANEL, 1},
-                                      .a = panel,
-                                      .a_panel = (ptrdiff_t)PANEL * depth,
-                                      .a_across = PANEL,
+                                      .B = {own, depth, width, panel, 1},
+                                      .a = own,
+                                      .a_panel = (ptrdiff_t)panel * depth,
+                                      .a_across = panel,
                                       .alpha = m->alpha});
       exec_tick(ex, 2.0 * (n - j) * width * depth);
     }
@@ -206,7 +212,7 @@ void mat_add_gram(Exec *ex, Mat C, double alpha, Mat A) {
   }
   Multiplication m = {.C = C, .A = A, .alpha = alpha};
   m.depth = ceil_div(A.cols, ceil_div(A.cols, PACKED_DEPTH));
-  m.parts = operations < LARGE_PRODUCT ? 1 : imin(ex->threads, ceil_div(A.rows, 2 * PANEL));
+  m.parts = operations < LARGE_PRODUCT ? 1 : imin(ex->threads, ceil_div(A.rows, STRIP));
   exec_for(ex, m.parts, gram_part, &m);
 }
 

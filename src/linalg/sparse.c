@@ -99,7 +99,7 @@ static void cross_part(Exec *ex, void *context, int part) {
   const int first = part * job->width, count = imin(job->width, job->S.cols - first);
   const Mat out = mat_rows(job->out, first, count);
   double *rows = is_by_row(out) ? out.v : mat_new(ex, (int)job->X.down, count).v;
-  ex->kernels->sparse_cross(&job->S, first, count, job->X, rows);
+  ex->kernels->rows->sparse_cross(&job->S, first, count, job->X, rows);
   if (rows != out.v) mat_copy(out, (Mat){rows, count, out.cols, job->X.down, 1});
   exec_tick(ex, 8.0 * out.cols * (job->S.start[first + count] - job->S.start[first] + count));
 }
@@ -117,7 +117,7 @@ void pairs_add_product(Exec *ex, Mat out, Sparse pairs, Mat L, Mat X) {
   const Mat sums = mat_as_rows(ex, out), left = mat_as_rows(ex, L), right = mat_as_rows(ex, X);
   for (int first = 0; first < pairs.cols; first += COLUMNS_PER_TICK) {
     const int end = imin(pairs.cols, first + COLUMNS_PER_TICK);
-    ex->kernels->pair_products(&pairs, first, end, left.v, right, sums.v);
+    ex->kernels->rows->pair_products(&pairs, first, end, left.v, right, sums.v);
     exec_tick(ex, 16.0 * X.cols * (pairs.start[end] - pairs.start[first]));
   }
   if (sums.v != out.v) mat_copy(out, sums);

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { BLOCK = 2 * PANEL };
+enum { BLOCK = STRIP };
 
 // Turns x into the u of the reflection I - u u' that maps x to a multiple of the first unit
 // vector, and returns that multiple.

@@ -62,7 +62,7 @@ static void predict_block(Exec *ex, void *context, int block) {
 bool predict(Exec *ex, const Predictor *predictor, Mat inputs, Mat out) {
   const int rows = imax(predictor->X.rows, predictor->C.cols);
   Prediction job = {predictor, inputs, out, mat_pack(ex, predictor->C),
-                    .width = PANEL * imax(2, 4 * block_width(rows) / PANEL)};
+                    .width = STRIP * imax(1, 4 * block_width(rows) / STRIP)};
   exec_for(ex, ceil_div(inputs.cols, job.width), predict_block, &job);
   return !job.incomplete;
 }

@@ -133,9 +133,9 @@ static Path enter_path(Exec *ex, const Scoring *scoring, const double *units, Ma
     ex->kernels->multiply(D - d, &AT(moments->S, d, d), units + d, &AT(S, d, d));
     ex->kernels->shift_scale(D - d, units[d], &AT(S, d, d), NULL, &AT(S, d, d));
   }
-  const Mat coded = mat_new(ex, D, PANEL);
-  for (int first = 0; first < count; first += PANEL) {
-    const int rows = imin(PANEL, count - first);
+  const Mat coded = mat_new(ex, D, STRIP);
+  for (int first = 0; first < count; first += STRIP) {
+    const int rows = imin(STRIP, count - first);
     for (int i = 0; i < rows; i++) {
       const int n = scoring->subsample.columns[first + i];
       frame_code(ex, &moments->frame, mat_col(scoring->samples->A, n),

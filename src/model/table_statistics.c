@@ -29,10 +29,10 @@ static bool has_negative(const Exec *ex, Mat M) {
 static double absolute_fit(Exec *ex, const Tally *t, double plain_sum) {
   if (!has_negative(ex, t->L) && !has_negative(ex, t->R)) return plain_sum;
   if ((double)t->L.rows * t->R.rows > MOST_VISITED_CELLS) return NAN;
-  const Mat L = mat_clone(ex, t->L), block = mat_new(ex, L.rows, PANEL);
+  const Mat L = mat_clone(ex, t->L), block = mat_new(ex, L.rows, STRIP);
   double sum = 0;
-  for (int first = 0; first < t->R.rows; first += PANEL) {
-    const Mat fit = mat_cols(block, 0, imin(PANEL, t->R.rows - first));
+  for (int first = 0; first < t->R.rows; first += STRIP) {
+    const Mat fit = mat_cols(block, 0, imin(STRIP, t->R.rows - first));
     mat_mul(ex, fit, L, mat_t(mat_rows(t->R, first, fit.cols)));
     sum += ex->kernels->absolute_sum((ptrdiff_t)mat_size(fit), fit.v);
   }

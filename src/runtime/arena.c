@@ -6,7 +6,11 @@
 #include <sys/mman.h>
 #endif
 
+#ifdef FASTNMFKC_EXACT_BLOCKS // a fresh malloc for each block, whose ends a sanitizer then sees
+enum { ALIGNMENT = 8, FIRST_CHUNK = 0, LARGEST_SHARED_CHUNK = 0 };
+#else
 enum { ALIGNMENT = 64, FIRST_CHUNK = 1 << 14, LARGEST_SHARED_CHUNK = 1 << 21 };
+#endif
 
 struct Chunk {
   Chunk *next;
@@ -52,7 +56,7 @@ void *arena_alloc(Arena *arena, size_t bytes) {
   if (!top->chunk || top->used + bytes > top->chunk->size) {
     // Released chunks stay linked for reuse, until one is too small.
     Chunk **next = top->chunk ? &top->chunk->next : &arena->first;
-    if (!*next || (*next)->size < bytes) {
+    if (!*next || (*next)->size < bytes || FIRST_CHUNK == 0) {
       free_chunks(*next);
       *next = new_chunk(bytes, top->chunk);
       if (!*next) return NULL;

@@ -93,12 +93,12 @@ static double *training_means(Exec *ex, const Holdout *holdout, Split split) {
 static void score_columns(Exec *ex, const Holdout *holdout, Split split, Mat X, Mat B,
                           const double *baseline, Scorer *scorer) {
   const int P = holdout->P;
-  const Mat block = mat_new(ex, P, PANEL);
+  const Mat block = mat_new(ex, P, STRIP);
   double *y = vec_new(ex, P), *w = vec_new(ex, P);
   for (int i = 0; i < split.count; i++) {
-    const int count = imin(PANEL, split.count - i);
-    if (i % PANEL == 0) mat_mul(ex, mat_cols(block, 0, count), X, mat_cols(B, i, count));
-    const double *predictions = mat_col(block, i % PANEL);
+    const int count = imin(STRIP, split.count - i);
+    if (i % STRIP == 0) mat_mul(ex, mat_cols(block, 0, count), X, mat_cols(B, i, count));
+    const double *predictions = mat_col(block, i % STRIP);
     read_column(holdout, split.items[i], y, w);
     for (int p = 0; p < P; p++) score_add(scorer, w[p], y[p], predictions[p], baseline[p]);
     const int label = first_maximum(P, y);

@@ -15,9 +15,9 @@ expect_refused <- function(code, pattern) {
 
 expect_never_rises <- function(trace) testthat::expect_lte(max(diff(c(Inf, trace))), 0)
 
-# Runs `check` under the vector kernels and the portable ones.
+# Runs `check` under each set of kernels that the processor has.
 with_each_kernel <- function(check) {
-  for (portable in c(FALSE, TRUE)) withr::with_options(list(fastnmfkc.portable = portable), check())
+  for (widest in c("avx512", "avx2", "portable")) withr::with_options(list(fastnmfkc.kernels = widest), check())
 }
 
 # Any subset of the penalties, at random strengths.

@@ -25,7 +25,10 @@ test_that("each candidate is a cross-validation on its own seeded features", {
   search <- nmfkc.rff.beta.cv(Y, 3, U, c(0.1, 100), c(10, 40), sample.size = 90, seed = 5, nfolds = 3, Y.weights = w)
   picked <- withr::with_seed(5, sort(sample.int(150, 90)))
   Z <- nmfkc.signed.rff(U[, picked], 0.1, 40, seed = 2006)$Z
-  expect_identical(search$objfunc[1, "D=40"], nmfkc.signed.cv(Y[, picked], Z, 3, nfolds = 3, Y.weights = w[picked])$objfunc)
+  expect_identical(
+    search$objfunc[1, "D=40"],
+    nmfkc.signed.cv(Y[, picked], Z, 3, nfolds = 3, Y.weights = w[picked])$objfunc
+  )
   expect_identical(search[c("beta", "n.used")], list(beta = 0.1, n.used = 90L))
   expect_length(nmfkc.rff.beta.cv(Y, 3, U, D = 20)$beta.candidates, 7)
 })

@@ -43,7 +43,10 @@ test_that("a class response comes back as a factor, and NA responses are masked"
   fit <- signed(Species ~ ., data = iris, features = "rff", D = 30, beta = 0.2)
   expect_identical(c(fit$rank, fit$pars$D, fit$pars$beta), c(3, 30, 0.2))
   expect_identical(is.na(predict(fit, transform(iris[1:2, ], Sepal.Width = NA), "class")), c(TRUE, TRUE))
-  expect_equal(signed(Species ~ ., data = transform(iris, Sepal.Width = Sepal.Width * 1e6), features = "rff")$XB, signed(Species ~ ., data = iris, features = "rff")$XB)
+  expect_equal(
+    signed(Species ~ ., data = transform(iris, Sepal.Width = Sepal.Width * 1e6), features = "rff")$XB,
+    signed(Species ~ ., data = iris, features = "rff")$XB
+  )
 })
 
 test_that("in cross-validation the features come from the training fold", {

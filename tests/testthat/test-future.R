@@ -2,8 +2,12 @@ skip_if_not_installed("future.apply")
 
 local_cluster <- function(env = parent.frame()) {
   withr::local_envvar(R_TESTS = "")
-  old <- future::plan(future::multisession, workers = 2)
-  withr::defer(future::plan(old), env)
+  workers <- parallel::makePSOCKcluster(2)
+  old <- future::plan(future::cluster, workers = workers)
+  withr::defer(envir = env, {
+    future::plan(old)
+    for (worker in workers) close(worker$con) # a worker ends when its connection does
+  })
 }
 
 test_that("two workers give the numbers of threads", {
@@ -42,7 +46,6 @@ test_that("Gram objects made by workers add up to the whole", {
 
 test_that("a worker that dies gives an error, not a partial result", {
   local_cluster()
-  withr::defer(suppressWarnings(gc())) # closes the dead worker's connection
   tools::pskill(future::value(future::future(Sys.getpid())), tools::SIGKILL)
   expect_error(nmfkc.signed.ecv(small$Y, small$A, parallel = "future"), class = "fastnmfkc_error_worker")
 })

@@ -18,7 +18,10 @@ test_that("each kernel follows its formula, under both sets of vector kernels", 
   K <- nmfkc.kernel.gaussian(U + 1e8, beta = 2)
   expect_identical(unname(diag(K)), rep(1, 31))
   expect_identical(dimnames(K), list(colnames(U), colnames(U)))
-  expect_identical(attributes(K)[-(1:2)], list(params = 2, kernel = "Gaussian", function.name = "nmfkc.kernel.gaussian"))
+  expect_identical(
+    attributes(K)[-(1:2)],
+    list(params = 2, kernel = "Gaussian", function.name = "nmfkc.kernel.gaussian")
+  )
 })
 
 test_that("NA in new samples gives partial distances", {

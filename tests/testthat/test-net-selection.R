@@ -31,7 +31,9 @@ test_that("nothing leaks, through the mirror or the start", {
   folds <- split(which(upper), 1:5)[1:2]
   changed <- symmetric(replace(planted, folds[[1]], 7))
   for (options in list(list(), list(solver = "mu"))) {
-    run <- function(Y) quietly(do.call(nmfkc.net.ecv, c(list(Y, 3, folds = folds, pred = TRUE), options)))$pred[folds[[1]]]
+    run <- function(Y) {
+      quietly(do.call(nmfkc.net.ecv, c(list(Y, 3, folds = folds, pred = TRUE), options)))$pred[folds[[1]]]
+    }
     expect_identical(run(changed), run(planted))
   }
 })
@@ -39,7 +41,9 @@ test_that("nothing leaks, through the mirror or the start", {
 test_that("block folds equal cell folds on the same pairs", {
   cases <- list(list(), list(diag.exclude = TRUE, type = "signed"), list(Y.weights = W), list(solver = "mu"))
   for (options in cases) {
-    run <- function(...) quietly(do.call(nmfkc.net.ecv, c(list(planted, 3, epsilon = 1e-10, maxit = 300, ...), options)))
+    run <- function(...) {
+      quietly(do.call(nmfkc.net.ecv, c(list(planted, 3, epsilon = 1e-10, maxit = 300, ...), options)))
+    }
     blocks <- run(fold.scheme = "block", nfolds = 4)
     eligible <- upper.tri(planted, is.null(options$diag.exclude)) & (options$Y.weights %||% 1) > 0
     fold <- outer(blocks$groups, blocks$groups, "+") %% 4
@@ -53,7 +57,10 @@ test_that("the planted rank is found, for each seed, scheme and number of thread
   for (scheme in c("cell", "block")) {
     cv <- nmfkc.net.ecv(planted, 2:4, seeds = 1:2, fold.scheme = scheme, cores = 2)
     expect_identical(cv$rank.best, 3L)
-    expect_identical(cv$objfunc.rep[, 2], nmfkc.net.ecv(planted, 2:4, seed = 2, fold.scheme = scheme, cores = 1)$objfunc)
+    expect_identical(
+      cv$objfunc.rep[, 2],
+      nmfkc.net.ecv(planted, 2:4, seed = 2, fold.scheme = scheme, cores = 1)$objfunc
+    )
   }
   choice <- nmfkc.net.rank(planted * 1e-12, 1:4, plot = FALSE)
   expect_identical(choice$rank.best, 3L)

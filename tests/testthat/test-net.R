@@ -23,7 +23,10 @@ test_that("multiplicative iterates match the update equations, under both kernel
     for (type in types) {
       W <- weights[[sample(3, 1)]]
       Q <- sample(c(2, 7, 14), 1)
-      links <- list(Cp = symmetric(matrix(runif(Q^2), Q)), Cn = symmetric(matrix(runif(Q^2), Q)) * 0.1 * (type == "signed"))
+      links <- list(
+        Cp = symmetric(matrix(runif(Q^2), Q)),
+        Cn = symmetric(matrix(runif(Q^2), Q)) * 0.1 * (type == "signed")
+      )
       f <- c(list(X = matrix(runif(N * Q), N)), if (type == "bi") list(Cp = diag(Q), Cn = 0 * diag(Q)) else links)
       options <- c(
         list(X.init = f$X, Y.weights = W, X.L2.ortho = 2, solver = "mu"),
@@ -83,7 +86,9 @@ test_that("on uneven graphs the default is within 0.5% of mu and mostly below, a
 
 test_that("exact structure is fitted exactly, for every seed", {
   bipartite <- kronecker(1 - diag(2), matrix(1, 8, 8))
-  for (seed in 1:3) expect_equal(nmfkc.net(bipartite, 2, "signed", seed = seed, X.init = "runif")$XB, bipartite, tolerance = 1e-6)
+  for (seed in 1:3) {
+    expect_equal(nmfkc.net(bipartite, 2, "signed", seed = seed, X.init = "runif")$XB, bipartite, tolerance = 1e-6)
+  }
   cliques <- kronecker(diag(40), matrix(1, 3, 3))
   for (type in types) {
     expect_equal(nmfkc.net(cliques - diag(120), 40, type, diag.exclude = TRUE)$XB, cliques, tolerance = 1e-4)
@@ -127,7 +132,10 @@ test_that("every form of a network gives the same fit", {
   graph <- igraph::graph_from_adjacency_matrix(weighted, "undirected", weighted = TRUE)
   expect_equal(results(nmfkc.net(graph)), results(nmfkc.net(weighted)))
   W <- symmetric(matrix(runif(3600) < 0.4, 60))
-  expect_identical(results(nmfkc.net(Y, Y.weights = Matrix::Matrix(W, sparse = TRUE))), results(nmfkc.net(Y, Y.weights = W)))
+  expect_identical(
+    results(nmfkc.net(Y, Y.weights = Matrix::Matrix(W, sparse = TRUE))),
+    results(nmfkc.net(Y, Y.weights = W))
+  )
 })
 
 test_that("an asymmetric network is averaged, with a warning", {

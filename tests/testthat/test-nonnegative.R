@@ -165,7 +165,11 @@ test_that("a fold is an ordinary fit on the rest of the data", {
     covariates <- if (!identical(problem[[2]], diag(40))) problem[[2]]
     if (NROW(covariates) == 40) covariates <- covariates[train, ]
     fit <- do.call(nonnegative, c(list(problem[[1]][, train], covariates[, train]), options))
-    predicted <- if (is.null(covariates)) predict(fit, newY = problem[[1]][, !train]) else predict(fit, covariates[, !train])
+    predicted <- if (is.null(covariates)) {
+      predict(fit, newY = problem[[1]][, !train])
+    } else {
+      predict(fit, covariates[, !train])
+    }
     expect_equal(cv$pred[, !train, 1], predicted, tolerance = 1e-4, ignore_attr = TRUE)
     held <- as.matrix(problem[[1]])[, !train]
     loss <- if (fit$method == "KL") divergence(held, predicted) else sum((held - predicted)^2)
@@ -175,7 +179,11 @@ test_that("a fold is an ordinary fit on the rest of the data", {
     ecv <- quietly(do.call(nmfkc.ecv, c(problem, rank = 2, pred = TRUE)))
     cells <- ecv$folds[[1]]
     W <- replace(matrix(1, nrow(held), 40), cells, 0)
-    expect_equal(ecv$pred[cells], quietly(do.call(nonnegative, c(problem, list(Y.weights = W))))$XB[cells], tolerance = 1e-6)
+    expect_equal(
+      ecv$pred[cells],
+      quietly(do.call(nonnegative, c(problem, list(Y.weights = W))))$XB[cells],
+      tolerance = 1e-6
+    )
     expect_identical(is.na(ecv$sigma[[1]]), fit$method == "KL")
   }
 })
@@ -202,13 +210,19 @@ test_that("the planted rank is found, and nothing leaks", {
   expect_identical(nmfkc.rank(planted_dense(60, 80, 3), rank = 2:7, plot = FALSE)$rank.best, 4L) # the noise has a mean
   folds <- list(seq(1, 4800, 7), seq(2, 4800, 7))
   for (options in list(list(), list(solver = "mu"), list(method = "KL"))) {
-    run <- function(Y) quietly(do.call(nmfkc.ecv, c(list(Y, rank = 3, folds = folds, pred = TRUE), options)))$pred[folds[[1]]]
+    run <- function(Y) {
+      quietly(do.call(nmfkc.ecv, c(list(Y, rank = 3, folds = folds, pred = TRUE), options)))$pred[folds[[1]]]
+    }
     expect_identical(run(replace(data, folds[[1]], 99)), run(data))
   }
 })
 
 test_that("with a kernel the default predicts held-out samples as well as mu", {
-  tables <- list(list(iris[1:4], nmfkc.class(iris$Species)), list(faithful[1], t(faithful[2])), list(quakes[1:300, 1:2], t(quakes[1:300, 3:4])))
+  tables <- list(
+    list(iris[1:4], nmfkc.class(iris$Species)),
+    list(faithful[1], t(faithful[2])),
+    list(quakes[1:300, 1:2], t(quakes[1:300, 3:4]))
+  )
   for (table in tables) {
     K <- nmfkc.kernel(t(scale(table[[1]])))
     error <- function(...) quietly(nmfkc.cv(table[[2]], K, nrow(table[[2]]), ...))$objfunc

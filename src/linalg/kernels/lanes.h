@@ -1,4 +1,4 @@
-// The vector type that the kernels are written in, and all that differs between their two builds.
+// The vector type that the kernels are written in, and all that differs between their builds.
 #ifndef FASTNMFKC_LANES_H
 #define FASTNMFKC_LANES_H
 
@@ -12,11 +12,15 @@
 #define INLINE static inline __attribute__((always_inline)) KERNEL_TARGET
 #define UNROLLED _Pragma("GCC unroll 12")
 
-#ifdef KERNEL_AVX2
+// TILE_COLS is as many as the registers allow beside three vectors of rows.
+#if defined(KERNEL_AVX512)
 #include <immintrin.h>
-enum { LANES = 4 };
+enum { LANES = 8, PANEL = 24, TILE_COLS = 8 };
+#elif defined(KERNEL_AVX2)
+#include <immintrin.h>
+enum { LANES = 4, PANEL = 12, TILE_COLS = 4 };
 #else
-enum { LANES = 2 };
+enum { LANES = 2, PANEL = 12, TILE_COLS = 4 };
 #endif
 
 typedef double Vec __attribute__((vector_size(LANES * sizeof(double))));
@@ -26,7 +30,31 @@ INLINE Vec choose(Bits where, Vec yes, Vec no) {
   return (Vec)((where & (Bits)yes) | (~where & (Bits)no));
 }
 
-#ifdef KERNEL_AVX2
+#if defined(KERNEL_AVX512)
+INLINE Vec splat(double x) {
+  return _mm512_set1_pd(x);
+}
+
+INLINE Vec mul_add(Vec a, Vec b, Vec c) {
+  return _mm512_fmadd_pd(a, b, c);
+}
+
+INLINE Vec square_root(Vec v) {
+  return _mm512_sqrt_pd(v);
+}
+
+INLINE Vec larger(Vec a, Vec b) {
+  return _mm512_max_pd(a, b);
+}
+
+INLINE __mmask8 first_lanes(ptrdiff_t n) {
+  return (__mmask8)((1U << (unsigned)n) - 1);
+}
+
+INLINE Vec load_part(const double *p, ptrdiff_t n) {
+  return _mm512_maskz_loadu_pd(first_lanes(n), p);
+}
+#elif defined(KERNEL_AVX2)
 INLINE Vec splat(double x) {
   return _mm256_set1_pd(x);
 }
@@ -100,7 +128,11 @@ INLINE void store_upto(double *p, Vec v, ptrdiff_t left) {
     store(p, v);
     return;
   }
+#ifdef KERNEL_AVX512
+  _mm512_mask_storeu_pd(p, first_lanes(left), v);
+#else // the masked store of AVX2 is slow on AMD processors
   UNROLLED for (int lane = 0; lane < LANES - 1; lane++) if (lane < left) p[lane] = v[lane];
+#endif
 }
 
 INLINE Vec magnitude(Vec v) {
@@ -108,9 +140,11 @@ INLINE Vec magnitude(Vec v) {
 }
 
 INLINE double lane_sum(Vec v) {
-  double sum = v[0];
-  UNROLLED for (int lane = 1; lane < LANES; lane++) sum += v[lane];
-  return sum;
+#ifdef KERNEL_AVX512
+  return _mm512_reduce_add_pd(v);
+#else
+  return spread_sum(v)[0];
+#endif
 }
 
 INLINE double lane_max(Vec v) {

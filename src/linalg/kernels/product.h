@@ -1,8 +1,8 @@
-// The matrix product, in register tiles of three vectors by four columns. Each cell of C sums its
-// terms in the same order wherever its tile falls, so splitting C among threads changes no bit.
+// The matrix product, in register tiles of three vectors by TILE_COLS columns. Each cell of C sums
+// its terms in the same order wherever its tile falls, so splitting C among threads changes no bit.
 #include "linalg/kernels/lanes.h"
 
-enum { TILE_VECTORS = 3, TILE_ROWS = TILE_VECTORS * LANES, TILE_COLS = 4 };
+enum { TILE_VECTORS = 3, TILE_ROWS = TILE_VECTORS * LANES };
 
 typedef struct {
   const double *a, *b;
@@ -56,15 +56,8 @@ INLINE void tile(const Product *p, Tile t, const Shape shape, const int cols) {
 }
 
 INLINE void tile_of_shape(const Product *p, Tile t, const Shape shape, int cols) {
-  if (cols == 4) {
-    tile(p, t, shape, 4);
-  } else if (cols == 3) {
-    tile(p, t, shape, 3);
-  } else if (cols == 2) {
-    tile(p, t, shape, 2);
-  } else {
-    tile(p, t, shape, 1);
-  }
+  UNROLLED for (int known = TILE_COLS; known > 0; known--) if (cols == known)
+      tile(p, t, shape, known);
 }
 
 KERNEL __attribute__((noinline)) void short_tile(const Product *p, Tile t, int cols) {
@@ -119,7 +112,7 @@ KERNEL void product(const Product *p) {
       t.a = p->a + i / PANEL * p->a_panel + i % PANEL;
       for (int j = group, cols; j < end; j += cols) {
         const int left = end - j;
-        cols = left <= TILE_COLS ? left : left <= 6 || left == 9 ? 3 : TILE_COLS;
+        cols = left <= TILE_COLS ? left : left <= 2 * TILE_COLS ? (left + 1) / 2 : (left + 2) / 3;
         t.b = mat_col(p->B, j);
         t.c = mat_col(p->C, j) + i;
         aim_ahead(p, &t);

@@ -44,7 +44,7 @@ KERNEL Range range(ptrdiff_t n, const double *x) {
 
 // Cells i to i + LANES - 1. With `masked` false, all of them count with weight 1.
 INLINE void add_cells(const FitCells *cells, ptrdiff_t i, const bool masked, Vec *sum) {
-  const double ones[] = {1, 1, 1, 1};
+  const double ones[] = {1, 1, 1, 1, 1, 1, 1, 1};
   const ptrdiff_t left = masked ? cells->n - i : LANES;
   const Vec zero = splat(0),
             w = masked ? load_upto(cells->w ? cells->w + i : ones, left) : splat(1);

@@ -82,3 +82,5 @@ KERNEL void sampled_dots(const Sparse *S, Mat L, const double *R, double *out) {
     }
   }
 }
+
+const RowKernels ROW_KERNEL_TABLE = {sparse_cross_rows, sampled_dots, pair_products};

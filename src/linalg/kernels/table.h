@@ -1,13 +1,12 @@
-// Included once per build of the kernels, with KERNEL_NAME and KERNEL_TARGET defined.
+// Included once per build of the kernels, with KERNEL_TARGET and the tables' names defined.
 #include "linalg/kernels/elementwise.h"
 #include "linalg/kernels/functions.h"
 #include "linalg/kernels/product.h"
 #include "linalg/kernels/reductions.h"
-#include "linalg/kernels/sparse.h"
 #include "linalg/kernels/sweeps.h"
 
-static const Kernels KERNEL_TABLE = {
-    .name = KERNEL_NAME,
+const Kernels KERNEL_TABLE = {
+    .panel = PANEL,
     .product = product,
     .pack = pack,
     .dot = dot,
@@ -24,12 +23,11 @@ static const Kernels KERNEL_TABLE = {
     .root = root,
     .divide = divide,
     .log_dot = log_dot,
-    .sampled_dots = sampled_dots,
+
     .range = range,
     .fit_sums = fit_sums,
     .symmetric_pass = symmetric_pass,
     .bidiagonal_norms = bidiagonal_norms,
     .hals_sweep = hals_sweep,
-    .sparse_cross = sparse_cross_rows,
-    .pair_products = pair_products,
+    .rows = &ROW_KERNEL_TABLE,
 };
