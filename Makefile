@@ -9,7 +9,7 @@ C_FLAGS = -std=gnu11 -fopenmp -Isrc -DUSE_FC_LEN_T -DR_NO_REMAP $(subst -I,-isys
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
   -Wno-missing-field-initializers -Werror
 
-.PHONY: demo test install bench document format lint typecheck check-docs check clean
+.PHONY: demo test install bench sanitize fuzz document format lint typecheck check-docs check clean
 
 demo: install
 	Rscript tools/setup.R mlbench
@@ -31,6 +31,15 @@ $(INSTALLED): $(SOURCES)
 bench: install
 	Rscript tools/setup.R mlbench nmfkc Matrix igraph RcppML
 	Rscript inst/bench/run.R "$(or $(BLAS),openblas)" "$(ROWS)"
+
+# The tests under AddressSanitizer and UndefinedBehaviorSanitizer, on a build of its own.
+sanitize: install
+	Rscript tools/setup.R --tests
+	tools/sanitize
+
+fuzz: install
+	Rscript tools/setup.R --tests
+	FASTNMFKC_FUZZ_CALLS=10000 Rscript tools/test.R fuzz
 
 document:
 	Rscript -e 'roxygen2::roxygenise(load_code = "source")'

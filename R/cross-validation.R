@@ -87,7 +87,10 @@ repeat_fields <- function(plan, ranks, ...) {
   )
 }
 
-first_seed_matrix <- function(x, ranks) matrix(x[, , 1], length(ranks), dimnames = list(rank_labels(ranks), NULL))
+# A fold with nothing to score has NA.
+first_seed_matrix <- function(x, ranks) {
+  matrix(replace(x, is.nan(x), NA)[, , 1], length(ranks), dimnames = list(rank_labels(ranks), NULL))
+}
 
 # An array like Y with a layer per rank, NA but for the `cells` that the predictions belong to.
 prediction_array <- function(predictions, cells, shape, names, ranks) {

@@ -114,18 +114,20 @@ find_landmarks <- function(U, V, method, sample.size) {
   list(V = centres %||% sample[, sample.int(ncol(sample), V), drop = FALSE], sample = sample)
 }
 
-# Its environment holds what it needs and nothing else.
-block_function <- function(U, map) {
+# Its environment holds what it needs and nothing else. Saved Gram objects call gram_block() by name.
+block_function <- function(U, pars) {
   force(U)
-  force(map)
-  function(idx) apply_map(map, U[, idx, drop = FALSE], default_cores())
+  force(pars)
+  function(idx) gram_block(U, pars, idx)
 }
 
+gram_block <- function(U, pars, idx) apply_map(feature_map(pars), U[, idx, drop = FALSE], default_cores())
+
 new_gram <- function(Y, U, pars, type, block.size, cores, signed = FALSE, rownames = NULL) {
-  Y <- as_double_matrix(Y, "Y")
-  check_same_samples(Y, U, if (is.null(pars)) "A" else "U")
-  Y.signed <- check_values(Y, "Y", non.negative = type %in% c("prf", "nystrom"))$least < 0
   map <- if (!is.null(pars)) feature_map(pars)
+  Y <- as_double_matrix(Y, "Y")
+  check_same_samples(Y, U, if (is.null(map)) "A" else "U")
+  Y.signed <- check_values(Y, "Y", non.negative = type %in% c("prf", "nystrom"))$least < 0
   if (!is.null(pars) && (type == "rff") != is.null(pars[["type"]])) {
     stop_argument(pars, "pars", "a map of this function's kind")
   }
@@ -137,7 +139,7 @@ new_gram <- function(Y, U, pars, type, block.size, cores, signed = FALSE, rownam
   structure(list(
     S = sums$S, G0 = with_names(sums$G0, rownames(Y), NULL), N = ncol(U), D = D, type = type, signed = signed,
     pars = pars, beta = pars$beta, block.size = block.size, n.blocks = as.integer(ceiling(ncol(U) / block.size)),
-    A.block = if (!is.null(map)) block_function(U, map), rownames = rownames, Y.squares = sums$Y.squares,
+    A.block = if (!is.null(map)) block_function(U, pars), rownames = rownames, Y.squares = sums$Y.squares,
     Y.sums = rowSums(Y), A.sums = sums$A.sums, Y.signed = Y.signed,
     A.constant = if (is.null(map)) constant_levels(U, sums) else as.double(seq_len(D) == map$intercept),
     format.version = format_version

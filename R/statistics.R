@@ -14,7 +14,8 @@ fitted_scores <- function(samples, C, cores) {
   if (is.null(samples$shape$D)) {
     C
   } else if (!is.null(inputs) && !is.null(samples$Y)) {
-    B <- scores_from(list(inputs = inputs, C = C, map = held$map, arg = "A"), cores)
+    map <- if (!is.null(held)) feature_map(held$pars, ncol(C))
+    B <- scores_from(list(inputs = inputs, C = C, map = map, arg = "A"), cores)
     if (identical(colnames(B), samples$shape$columns)) B else with_names(B, rownames(C), samples$shape$columns)
   }
 }

@@ -27,7 +27,8 @@ general_sparse <- function(x, arg) {
   shaped <- identical(unname(vapply(slots, typeof, "")), c("integer", "integer", "integer", "double")) &&
     identical(lengths(slots, FALSE), c(2L, x@Dim[2] + 1L, length(x@x), length(x@i))) && isTRUE(all(x@Dim >= 0))
   if (!shaped || !.Call(ffi_sparse_valid, slots, runtime(1L))) stop_invalid_matrix(arg)
-  if (!all(lengths(x@Dimnames) == 0 | lengths(x@Dimnames) == x@Dim)) stop_invalid_matrix(arg)
+  named <- lengths(x@Dimnames)
+  if (!is.list(x@Dimnames) || length(named) != 2 || !all(named == 0 | named == x@Dim)) stop_invalid_matrix(arg)
   x
 }
 

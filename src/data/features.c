@@ -18,11 +18,10 @@ static void finish_column(const Exec *ex, const FeatureMap *map, Mat u, int D, d
     kernels->cosine(D, sqrt(2.0 / D), map->phase, z);
     break;
   case FEATURES_POSITIVE:
-    kernels->exponential(D, 1, map->second - 2 * map->beta * mat_dot(ex, u, u) - log(D) / 2, z);
-    break;
-  case FEATURES_EXPONENT: {
+  case FEATURES_EXPONENT: { // rounded alike in both, so that `second` cancels the largest exactly
     const double shift = 2 * map->beta * mat_dot(ex, u, u);
     for (int d = 0; d < D; d++) z[d] -= shift;
+    if (map->kind == FEATURES_POSITIVE) kernels->exponential(D, 1, map->second - log(D) / 2, z);
     break;
   }
   case FEATURES_POLYNOMIAL:

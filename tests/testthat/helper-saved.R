@@ -1,0 +1,18 @@
+# The inputs of the objects in fixtures/format-*.rds, and what users do with such objects.
+saved_inputs <- local({
+  flowers <- iris[seq(1, 150, 10), ]
+  U <- t(flowers[1:4])
+  cosine <- list(omega = matrix(sin(1:24), 6), b = 1:6 / 2, D = 6L, beta = 0.5)
+  list(flowers = flowers, U = U, Y = nmfkc.class(flowers$Species), cosine = cosine)
+})
+
+saved_uses <- with(saved_inputs, list(
+  signed = function(saved) predict(saved$signed, newdata = U + 0.1, type = "prob"),
+  formula = function(saved) predict(saved$formula, newdata = iris[1:5, ]),
+  nonnegative = function(saved) predict(saved$nonnegative, newY = U + 0.1),
+  covariates = function(saved) predict(saved$covariates, U + 0.1),
+  network = function(saved) predict(saved$network, cbind(1:5, 11:15)),
+  gram = function(saved) fitted(nmfkc.signed(Y, saved$gram, 3, ridge = 0.1, verbose = FALSE)),
+  sum = function(saved) (saved$gram + nmfkc.signed.rff.gram(Y, U + 0.1, pars = saved$gram$pars))$S,
+  landmarks = function(saved) saved$landmarks$A.block(1:3)
+))
