@@ -157,8 +157,13 @@ reduce_covariates <- function(samples, options) {
     return(unchanged)
   }
   decomposed <- qr(A[!constant, , drop = FALSE], LAPACK = TRUE)
+  R <- qr.R(decomposed)
+  # Dependent samples leave rounding where 0 belongs. A row with nothing else, in all samples or in a
+  # training fold, would be fitted like any other covariate.
+  R[abs(diag(R)) < 1e-10 * abs(R[1]), ] <- 0
+  R[abs(R) < 1e-14 * rep(sqrt(colSums(R^2)), each = N)] <- 0
   list(
-    A = rbind(qr.R(decomposed)[, order(decomposed$pivot), drop = FALSE], if (level > 0) level),
+    A = rbind(R[, order(decomposed$pivot), drop = FALSE], if (level > 0) level),
     into = function(C) {
       rotated <- qr.qty(decomposed, t(C[, !constant, drop = FALSE]))[seq_len(N), , drop = FALSE]
       cbind(t(rotated), if (level > 0) C[, constant, drop = FALSE] %*% direction)

@@ -109,11 +109,10 @@ static AlsFit grown_start(Exec *ex, const Factorisation *problem, int rank, Mat 
     if (grown == rank) return fit;
     mat_copy(mat_cols(X, 0, grown), fit.X);
     mat_copy(mat_cols(V, 0, grown), fit.V);
-    const Mat sums = mat_zeros(ex, P, 1);
-    for (int q = 0; q < grown; q++) mat_add(ex, sums, 1, mat_cols(X, q, 1));
     for (const int end = imin(rank, grown + imax(1, grown / 2)); grown < end; grown++)
       for (int p = 0; p < P; p++)
-        AT(X, p, grown) = sums.v[p] * noise_at((uint64_t)grown * (uint64_t)P + (uint64_t)p);
+        AT(X, p, grown) =
+            problem->masked.mean[p] * noise_at((uint64_t)grown * (uint64_t)P + (uint64_t)p);
     exec_release(ex, mark);
   }
 }

@@ -46,6 +46,12 @@ static Ratio side_terms(Exec *ex, const TableMu *mu, const Side *side, Mat own, 
   const Mat logs = mat_new(ex, own.rows, 1);
   const Ratio ratio = {side_ratios(ex, side, own, old, other, mu->offset, loss ? logs.v : NULL),
                        side_weights(ex, side, other)};
+  // Where masked cells hold nearly all of a component, only rounding is left of the rest.
+  for (int q = 0; q < other.cols && side->corrections.start; q++) {
+    const double least =
+        1e-12 * side->base * ex->kernels->absolute_sum(other.rows, mat_col(other, q));
+    for (int i = 0; i < own.rows; i++) AT(ratio.below, i, q) = fmax(AT(ratio.below, i, q), least);
+  }
   if (!loss) return ratio;
   const Mat sums = weighted(ex, mu, logs);
   *loss = mat_dot(ex, weighted(ex, mu, own),

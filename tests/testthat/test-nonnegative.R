@@ -229,3 +229,9 @@ test_that("with a kernel the default predicts held-out samples as well as mu", {
     expect_lte(error(), error(solver = "mu"))
   }
 })
+
+test_that("under a mask, blocks that share no row are all found", {
+  Y <- kronecker(diag(4:1), matrix(1, 5, 10))
+  set.seed(1)
+  expect_equal(nonnegative(replace(Y, sample(800, 80), NA), rank = 4)$XB, Y, tolerance = 1e-5)
+})

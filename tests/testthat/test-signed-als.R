@@ -204,3 +204,17 @@ test_that("zero rows and columns leave the rest unchanged", {
     expect_equal(signed(small$Y, small$A * 0, 2, solver = solver)$XB, small$Y * 0)
   }
 })
+
+test_that("with more covariates than samples, dependent ones still give the least-squares fit", {
+  set.seed(1)
+  Y <- normal(3, 12)
+  for (A in list(
+    normal(40, 2) %*% normal(2, 12),
+    normal(40, 9)[, c(1:9, 1:3)],
+    rbind(1, normal(40, 3) %*% normal(3, 12))
+  )) {
+    parts <- svd(A)
+    span <- parts$v[, parts$d > 1e-8]
+    expect_equal(signed(Y, A, 3, ridge = 0)$XB, Y %*% tcrossprod(span))
+  }
+})

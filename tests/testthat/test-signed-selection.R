@@ -167,3 +167,11 @@ test_that("a long grid shows progress, can be stopped, and runs in forked childr
   run <- function(i) nmfkc.signed.ecv(data$Y, data$A)
   expect_identical(parallel::mclapply(1:2, run, mc.cores = 2)[[2]], run())
 })
+
+test_that("a fold equals an ordinary fit also with repeated samples and more covariates than samples", {
+  set.seed(1)
+  Y <- normal(3, 12)
+  A <- normal(40, 9)[, c(1:9, 1:3)]
+  cv <- quietly(nmfkc.signed.cv(Y, A, 3, ridge = 0, nfolds = 12, shuffle = FALSE, pred = TRUE))
+  for (n in 1:12) expect_equal(cv$pred[, n, 1], c(predict(signed(Y[, -n], A[, -n], 3, ridge = 0), A[, n])))
+})
