@@ -9,7 +9,7 @@ C_FLAGS = -std=gnu11 -fopenmp -Isrc -DUSE_FC_LEN_T -DR_NO_REMAP $(subst -I,-isys
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
   -Wno-missing-field-initializers -Werror
 
-.PHONY: demo test install bench sanitize fuzz document format lint typecheck check-docs check clean
+.PHONY: demo test install bench sweep sanitize fuzz document format lint typecheck check-docs check clean
 
 demo: install
 	Rscript tools/setup.R mlbench
@@ -28,9 +28,9 @@ $(INSTALLED): $(SOURCES)
 	R CMD INSTALL --library="$(LIBRARY)" .
 
 # ROWS is a regular expression for the rows to run; BLAS is openblas or reference.
-bench: install
-	Rscript tools/setup.R mlbench nmfkc Matrix igraph RcppML
-	Rscript inst/bench/run.R "$(or $(BLAS),openblas)" "$(ROWS)"
+bench sweep: install
+	Rscript tools/setup.R mlbench nmfkc Matrix igraph RcppML generics
+	Rscript inst/bench/$(if $(filter bench,$@),run,sweep).R "$(or $(BLAS),openblas)" '$(ROWS)'
 
 # The tests under AddressSanitizer and UndefinedBehaviorSanitizer, on a build of its own.
 sanitize: install

@@ -1,12 +1,7 @@
-# What a benchmark row is made of.
+# Timing, in a process of its own for each package, because nmfkc shares our class names.
 
-# `data()` makes the input; `ours(data)` and `theirs(data)` are timed, the latter with the package
-# `peer` attached; `quality(data, result)` measures each result, and `judge(ours, theirs)` compares.
-# `target` is the least ratio of times and `memory` the most bytes beyond the input.
-bench_row <- function(target, data, ours, quality, judge, theirs = ours, peer = "nmfkc",
-                      memory = Inf, their.data = data) {
-  as.list(environment())
-}
+# The sweep stops a peer after this long.
+most_peer_seconds <- 10
 
 # A result may carry a "time" attribute to report in place of the whole call's.
 timed <- function(code) {
@@ -16,41 +11,36 @@ timed <- function(code) {
   list(value = value, wall = wall, time = c(attr(value, "time"), wall)[1])
 }
 
-# The time of one iteration: the difference between a long and a short run of `fit(maxit)`.
-per_iteration <- function(fit, short, long) {
-  runs <- list(timed(fit(short)), timed(fit(long)))
-  structure(runs[[2]]$value, time = (runs[[2]]$wall - runs[[1]]$wall) / (long - short))
+# The median of the `first` time and of up to 14 more from `run()`, as many as fit in `budget` seconds.
+median_time <- function(first, run, budget, wall = first) {
+  stats::median(c(first, vapply(seq_len(max(0, min(14, floor(budget / wall) - 1))), function(i) run(), 0)))
 }
 
-verdict <- function(ok, what, ours, theirs) {
-  list(ok = isTRUE(ok), text = sprintf("%s %.7g (peer %.7g)", what, signif(ours, 7), signif(theirs, 7)))
+figure <- function(x, digits = 3) vapply(signif(x, digits), format, "", big.mark = ",", scientific = FALSE)
+
+attach_package <- function(package, threads) {
+  suppressMessages(for (name in c("Matrix", package)) library(name, character.only = TRUE))
+  options(mc.cores = threads)
+  if (package == "RcppML") RcppML::setRcppMLthreads(threads)
 }
 
-at_least <- function(what, least) {
-  function(ours, theirs) verdict(ours >= least, what, round(ours, 3), round(theirs, 3))
-}
-
-at_most <- function(what, most) function(ours, theirs) verdict(ours <= most, what, ours, theirs)
-
-equal_within <- function(tolerance) {
-  function(ours, theirs) {
-    difference <- max(abs(ours - theirs))
-    list(ok = difference <= tolerance, text = sprintf("differs by %.1g", difference))
+# Debian and Ubuntu keep each BLAS in a folder of its own, which the workers can be pointed to.
+choose_blas <- function(name) {
+  found <- Sys.glob(file.path("/usr/lib/*", if (name == "reference") c("blas", "lapack") else "openblas-pthread"))
+  if (length(found) > 0) {
+    Sys.setenv(R_LD_LIBRARY_PATH = paste(c(found, R.home("lib")), collapse = ":"))
+  } else {
+    message(
+      "Using the BLAS that R has. For OpenBLAS: apt-get install libopenblas0-pthread on Debian or ",
+      "Ubuntu; elsewhere see the section on BLAS in 'R Installation and Administration'."
+    )
   }
+  Sys.setenv(OPENBLAS_NUM_THREADS = 1)
 }
 
-as_is <- function(data, result) unname(result)
-
-no_higher <- function(what) function(ours, theirs) verdict(ours <= theirs, what, ours, theirs)
-
-picked_rank <- function(data, cv) cv$rank[which.min(cv$objfunc)]
-
-picks <- function(rank) function(ours, theirs) verdict(ours == rank, "picks", ours, theirs)
-
-# Two threads against one; `run(data, cores = )` must give the same numbers on both.
-thread_row <- function(data, run) {
-  bench_row(
-    1.7, data, function(d) run(d, cores = 2), function(d, result) result$objfunc, equal_within(0),
-    theirs = function(d) run(d, cores = 1), peer = "self"
-  )
+# Runs a script on the arguments and a file name, and returns what it saved there.
+in_worker <- function(script, ...) {
+  file <- tempfile()
+  if (system2(file.path(R.home("bin"), "Rscript"), shQuote(c(script, ..., file))) != 0) stop("Failed: ", paste(...))
+  readRDS(file)
 }

@@ -10,15 +10,12 @@ squared_error <- function(Y, fit) {
   sum(Y^2) - 2 * sum(as.matrix(Matrix::crossprod(parts$w, Y)) * H) + sum(crossprod(parts$w) * tcrossprod(H))
 }
 
-# The loosest tolerance at which our fit still reaches the peer's loss on these inputs.
+# To time reaching the peer's loss, the fit stops early and skips its statistics.
 loose <- 1e-2
 
 plain_rows <- function(name, data) {
   row <- function(ours) {
-    bench_row(2, data, ours, squared_error, no_higher("loss"), theirs = function(Y) {
-      RcppML::setRcppMLthreads(1)
-      rcppml_fit(Y)
-    }, peer = "RcppML")
+    bench_row(2, data, ours, squared_error, no_higher("loss"), theirs = rcppml_fit, peer = "RcppML")
   }
   stats::setNames(
     list(

@@ -5,8 +5,7 @@ source(file.path(here, "rows.R"), chdir = TRUE)
 row <- rows[[arguments[1]]]
 package <- arguments[2]
 is_ours <- package == "fastnmfkc"
-suppressMessages(library(if (package == "self") "fastnmfkc" else package, character.only = TRUE))
-options(mc.cores = as.integer(arguments[3]))
+attach_package(if (package == "self") "fastnmfkc" else package, as.integer(arguments[3]))
 
 # Linux reports the peak resident size, and resets it on request.
 resident <- function(field) {
@@ -22,11 +21,9 @@ before <- resident("VmRSS")
 first <- timed(run(data))
 memory <- resident("VmHWM") - before
 
-# The median of up to 15 calls, as many as fit in about five seconds.
-repeats <- max(0, min(14, floor(5 / first$wall) - 1))
-times <- c(first$time, vapply(seq_len(repeats), function(i) timed(run(data))$time, 0))
 saveRDS(list(
-  time = median(times), memory = memory, quality = row$quality(data, first$value),
+  time = median_time(first$time, function() timed(run(data))$time, 5, first$wall),
+  memory = memory, quality = row$quality(data, first$value),
   versions = c(
     paste("BLAS", sub(".*/([^/]+/[^/]+)$", "\\1", extSoftVersion()[["BLAS"]])),
     if (package != "self") paste(package, packageVersion(package))

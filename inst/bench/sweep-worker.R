@@ -1,0 +1,40 @@
+# Times the sweep's calls at one size. Arguments: "als", "mu" or a peer; size; pattern; file for the result.
+arguments <- commandArgs(trailingOnly = TRUE)
+here <- dirname(sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
+source(file.path(here, "harness.R"))
+source(file.path(here, "sweep-calls.R"), chdir = TRUE)
+who <- arguments[1]
+is_ours <- who %in% c("als", "mu")
+attach_package(if (is_ours) "fastnmfkc" else who, 1)
+options(fastnmfkc.solver = if (is_ours) who)
+
+inputs <- list2env(sweep_inputs(as.numeric(arguments[2])))
+if (who == "nmfkc") {
+  inputs$counts <- as.matrix(inputs$counts)
+}
+invisible(Map(
+  function(name, code) eval(bquote(delayedAssign(.(name), .(code))), inputs),
+  names(sweep_objects),
+  sweep_objects
+))
+calls <- as.list(c(fitting_calls, if (who != "mu") other_calls))
+names(calls) <- vapply(calls, deparse1, "")
+if (who == "RcppML") calls <- rcppml_calls
+
+# Seconds; Inf if a peer is stopped at `most_peer_seconds`, and NA if it cannot make the call.
+time_call <- function(call) {
+  run <- function() {
+    if (!is_ours) setTimeLimit(elapsed = most_peer_seconds, transient = TRUE)
+    on.exit(setTimeLimit())
+    timed(eval(call, inputs))$wall
+  }
+  suppressWarnings(suppressMessages(mget(intersect(all.vars(call), names(sweep_objects)), inputs)))
+  tryCatch(median_time(run(), run, 1), error = function(e) {
+    if (is_ours) stop(e)
+    if (grepl("time limit", conditionMessage(e))) Inf else NA
+  })
+}
+
+grDevices::pdf(NULL)
+sink(nullfile())
+saveRDS(vapply(calls[grep(arguments[3], names(calls))], time_call, 0), arguments[4])
