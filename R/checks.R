@@ -11,7 +11,7 @@ is_whole <- function(x) {
 }
 
 check_count <- function(x, arg, least = 1L) {
-  if (!is_number(x) || !is_whole(x) || x < least) {
+  if (!is_number(x) || x != round(x) || x < least || x > .Machine$integer.max) {
     stop_argument(x, arg, paste("one whole number of at least", least))
   }
   as.integer(x)
@@ -74,7 +74,8 @@ check_unused <- function(count, given, known) {
 
 # For a function whose `...` only serves to make the options after it match exactly.
 check_dots_empty <- function(env = parent.frame(), fn = sys.function(sys.parent())) {
-  check_unused(eval(quote(...length()), env), eval(quote(...names()), env), names(formals(fn)))
+  count <- eval(quote(...length()), env)
+  if (count > 0) check_unused(count, eval(quote(...names()), env), names(formals(fn)))
 }
 
 `%||%` <- function(x, y) if (is.null(x)) y else x

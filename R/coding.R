@@ -49,15 +49,16 @@ as_columns <- function(x, arg) {
 
 rescale_columns <- function(x, ref, map) {
   M <- as_columns(x, "x")
-  ref <- if (identical(ref, x)) M else as_columns(ref, "ref")
-  if (ncol(ref) != ncol(M)) {
+  ref <- if (!identical(ref, x)) as_columns(ref, "ref")
+  if (!is.null(ref) && ncol(ref) != ncol(M)) {
     abort("data", "{.arg ref} must have the {ncol(M)} column{?s} of {.arg x}, not {ncol(ref)}.")
   }
   check_same_order(colnames(ref), colnames(M), "ref", "x", "column")
-  rows <- seq_len(nrow(M))
   scaled <- vapply(seq_len(ncol(M)), function(j) {
-    limits <- scan_values(ref[, j])
-    if (limits$least > limits$greatest) rows * NA_real_ else map(M[, j], limits$least, limits$greatest - limits$least)
+    values <- M[, j]
+    reference <- if (is.null(ref)) values else ref[, j]
+    least <- min(reference, Inf, na.rm = TRUE)
+    if (least < Inf) map(values, least, max(reference, na.rm = TRUE) - least) else values * NA
   }, numeric(nrow(M)))
   dim(scaled) <- dim(M)
   dimnames(scaled) <- dimnames(M)

@@ -77,6 +77,11 @@ row_shares <- function(X) {
   X / replace(sums, sums == 0, 1)
 }
 
+column_shares <- function(B) {
+  sums <- colSums(B)
+  B / rep.int(replace(sums, sums == 0, 1), rep.int(nrow(B), ncol(B)))
+}
+
 largest_in_rows <- function(X) replace(max.col(X, "first"), rowSums(X) == 0, NA)
 
 model_dims <- function(shape, Q) {

@@ -54,12 +54,12 @@ sparse_samples <- function(Y, A, weights) {
   if (by_cell) check_shape(weights, "Y.weights", nrow(Y), ncol(Y), "as `Y` is")
   dropped <- if (!by_cell) which(weights == 0)
   check_size(4 * length(dropped) * as.double(nrow(Y)), "Masking whole columns", "Drop them from `Y` instead.")
-  found <- weight_exceptions(if (by_cell) weights, c(table$missing, column_cells(dropped, nrow(Y))))
-  if (!any(found$values > 0) && (found$base == 0 || length(found$cells) == prod(dim(Y)))) stop_unobserved()
-  with_covariates(list(Y = Y, signed = FALSE, table = list(
-    Y = Y, base = found$base, exceptions = table_of_cells(found$cells, found$values, dim(Y)),
-    column.weights = if (!by_cell && !is.null(weights)) replace(weights, dropped, 1)
-  )), A, non.negative = TRUE)
+  found <- weight_exceptions(if (by_cell) weights, c(table$missing, column_cells(dropped, nrow(Y))), dim(Y))
+  listed <- found$exceptions$x
+  if (!any(listed > 0) && (found$base == 0 || length(listed) == prod(dim(Y)))) stop_unobserved()
+  column.weights <- if (!by_cell && !is.null(weights)) replace(weights, dropped, 1)
+  table <- c(list(Y = Y, column.weights = column.weights), found)
+  with_covariates(list(Y = Y, signed = FALSE, table = table), A, non.negative = TRUE)
 }
 
 # Dense samples as a weighted table, held sparsely if that is cheaper.
@@ -69,10 +69,9 @@ as_weighted_table <- function(samples) {
   }
   weights <- sample_weights(samples)
   by_column <- !is.matrix(weights) && all(weights > 0)
-  found <- weight_exceptions(if (!by_column) cell_weights(weights, samples$Y), NULL, list.zeros = TRUE)
-  list(
-    Y = compressed(samples$Y) %||% samples$Y, base = found$base, column.weights = if (by_column) weights,
-    exceptions = table_of_cells(found$cells, found$values, dim(samples$Y))
+  c(
+    list(Y = compressed(samples$Y) %||% samples$Y, column.weights = if (by_column) weights),
+    weight_exceptions(if (!by_column) cell_weights(weights, samples$Y), NULL, dim(samples$Y), list.zeros = TRUE)
   )
 }
 

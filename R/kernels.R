@@ -79,15 +79,9 @@ kernel_matrix <- function(U, V, kernel, params, na.method, cores, name) {
   check_choice(na.method, "na.method", "pds")
   U <- as_inputs(U, "U")
   V <- if (is.null(V)) U else as_new_samples(V, "V", nrow(U), rownames(U))
-  complete <- check_values(V, "V", allow.na = kernel %in% kernel_names[1:3])$finite
+  partial <- !check_values(V, "V", allow.na = kernel %in% kernel_names[1:3])$finite
   check_feature_size(ncol(U), V, "nmfkc.kernel.gram() works from a few landmarks instead.")
-  K <- apply_map(kernel_map(U, kernel, params), V, cores, colnames(U))
-  for (j in if (!complete) which(colSums(is.na(V)) > 0)) {
-    seen <- !is.na(V[, j])
-    stretch <- sqrt(length(seen) / sum(seen))
-    part <- function(M) M[seen, , drop = FALSE] * stretch
-    K[, j] <- if (any(seen)) apply_map(kernel_map(part(U), kernel, params), part(V[, j, drop = FALSE]), 1) else 0
-  }
+  K <- apply_map(c(kernel_map(U, kernel, params), partial = partial), V, cores, colnames(U))
   attr(K, "params") <- params
   attr(K, "kernel") <- kernel
   attr(K, "function.name") <- name

@@ -6,19 +6,16 @@ as_network <- function(Y, options) {
   table <- symmetric_table(Y)
   W <- symmetric_weights(options$Y.weights, Y)
   diagonal <- if (options$diag.exclude) (seq_len(N) - 1) * (N + 1) + 1
-  weights <- weight_exceptions(W, c(table$missing, diagonal))
-  upper <- is_upper(weights$cells, N)
-  network <- list(
-    Y = table$Y, base = weights$base, nodes = rownames(Y) %||% colnames(Y),
-    exceptions = table_of_cells(weights$cells[upper], weights$values[upper], dim(Y))
+  network <- c(
+    list(Y = table$Y, nodes = rownames(Y) %||% colnames(Y)),
+    weight_exceptions(W, c(table$missing, diagonal), dim(Y), upper = TRUE)
   )
-  counted <- tabulate((weights$cells[(weights$values == 0) == (weights$base > 0)] - 1) %% N + 1, N)
-  network$unobserved <- which(counted == if (weights$base > 0) N else 0)
+  ends <- arrayInd(exception_cells(network, zero = network$base > 0), dim(Y))
+  counted <- tabulate(c(ends[, 1], ends[ends[, 1] != ends[, 2], 2]), N)
+  network$unobserved <- which(counted == if (network$base > 0) N else 0)
   if (length(network$unobserved) == N) stop_unobserved()
   network
 }
-
-is_upper <- function(cells, N) (cells - 1) %% N <= (cells - 1) %/% N
 
 mirror_cells <- function(cells, N) (cells - 1) %/% N + (cells - 1) %% N * N + 1
 
@@ -67,8 +64,8 @@ symmetric_weights <- function(W, Y) {
     W <- as_matrix_or_sparse(W, "Y.weights")
     check_shape(W, "Y.weights", nrow(Y), nrow(Y), "a row and a column per node")
     check_same_order(rownames(W), rownames(Y), "Y.weights", "Y", "row")
-    as_table(W, "Y.weights", compress = FALSE)
-    symmetrised(W, "Y.weights")
+    table <- as_table(W, "Y.weights", compress = FALSE)
+    if (is.null(table$missing) && is_symmetric(table$Y)) W else symmetrised(W, "Y.weights")
   }
 }
 

@@ -68,14 +68,12 @@ fitted.nmfkc.net <- function(object, ...) {
 #' @export
 residuals.nmfkc.net <- function(object, Y, ...) {
   check_dots_empty()
-  values <- stats::fitted(object)
-  table <- fitted_adjacency(object, Y)
-  values[table$missing] <- NA
-  with_names(as_dense(table$Y, "residuals()", "") - values, rownames(values), colnames(values))
+  if (missing(Y)) stop_needs_data()
+  residuals.nmf(object, if (inherits(Y, "igraph")) igraph_adjacency(Y) else Y)
 }
 
 fitted_adjacency <- function(fit, Y) {
-  if (missing(Y) || is.null(Y)) stop_needs_data()
+  if (is.null(Y)) stop_needs_data()
   Y <- as_adjacency(Y)
   check_shape(Y, "Y", nrow(fit$X), nrow(fit$X), "as it was fitted")
   check_same_order(rownames(Y), rownames(fit$X), "Y", "object", "node")

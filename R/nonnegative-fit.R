@@ -19,7 +19,7 @@ new_nonnegative_fit <- function(run, samples, options) {
   fit <- c(
     list(
       call = NA, dims = nonnegative_dims(samples, ncol(X)), runtime = NA_real_, method = options$method, X = X, B = B,
-      XB = values$XB, C = C, B.prob = if (!is.null(B)) t(row_shares(t(B))),
+      XB = values$XB, C = C, B.prob = if (!is.null(B)) column_shares(B),
       B.cluster = if (!is.null(B)) largest_in_rows(t(B)), X.prob = row_shares(X), X.cluster = largest_in_rows(X),
       X.restriction = options$X.restriction, A.attr = covariate_attributes(samples), formula.meta = samples$recipe,
       n.missing = as_count(as.double(shape$P) * shape$N - sums$count), n.total = as.double(shape$P) * shape$N,
@@ -137,27 +137,35 @@ predict.nmfkc <- function(object, newA = NULL, newdata = NULL, type = c("respons
   check_dots_empty()
   type <- check_choice(type, "type", c("response", "prob", "class", "scores"))
   check_fit(object)
-  B <- if (is.null(newY)) covariate_scores(object, newA, newdata, cores) else response_scores(object, newY, cores)
-  if (!is.null(newY) && !is.null(newA %||% newdata)) abort("argument", "Give {.arg newY} or new covariates, not both.")
-  if (type == "scores") {
-    return(B)
+  if (!is.null(newY) && !is.null(newA %||% newdata)) {
+    abort("argument", "Give {.arg newY} or new covariates, not both.")
   }
-  if (type == "prob") B <- t(row_shares(t(B)))
-  predict_from(object, score_source(B), if (type == "class") type else "response", cores)
+  source <- if (is.null(newY)) {
+    covariate_source(object, newA, newdata)
+  } else {
+    score_source(response_scores(object, newY, cores))
+  }
+  if (type == "scores") {
+    return(with_names(scores_from(source, cores), colnames(object$X), colnames(source$inputs)))
+  }
+  if (type == "prob") source <- score_source(score_shares(source, cores))
+  predict_from(object, source, if (type == "class") type else "response", cores)
 }
 
-covariate_scores <- function(fit, newA, newdata, cores) {
-  if (is.null(newA %||% newdata)) {
-    return(fitted_source(fit)$inputs)
+covariate_source <- function(fit, newA, newdata) {
+  if (!is.null(newA %||% newdata) && !has_covariates(fit)) {
+    abort("argument", "This fit has no covariates; {.arg newY} scores new samples.")
   }
-  if (!has_covariates(fit)) abort("argument", "This fit has no covariates; {.arg newY} scores new samples.")
+  fit <- unclass(fit)
   if (is.null(fit$A.attr$dimnames[[1]]) && identical(colnames(fit$C)[1], "Cov1")) colnames(fit$C) <- NULL
-  source <- prediction_source(fit, if (is.null(newdata)) newA, newdata)
+  prediction_source(fit, if (is.null(newdata)) newA, newdata)
+}
+
+score_shares <- function(source, cores) {
   B <- scores_from(source, cores)
-  if (scan_values(B)$least < 0) {
-    stop_at_cell(source$inputs, source$inputs < 0 & !is.na(source$inputs), source$arg, "a negative value")
-  }
-  B
+  inputs <- source$inputs
+  if (scan_values(B)$least < 0) stop_at_cell(inputs, inputs < 0 & !is.na(inputs), source$arg, "a negative value")
+  column_shares(B)
 }
 
 response_scores <- function(fit, newY, cores) {

@@ -21,7 +21,8 @@ complete_options <- function(given, fitter, known = NULL) {
   check_unused(sum(unknown), names(given)[unknown], c(names(defaults), known))
   options <- lapply(defaults, eval, topenv())
   options[names(given)] <- given
-  for (name in intersect(names(options), names(option_checks))) {
+  checked <- c(names(given), "solver", "cores", "maxit") # two defaults come from options(), and maxit is kept
+  for (name in checked[checked %in% names(option_checks)]) {
     if (!is.null(options[[name]]) || !is.null(defaults[[name]])) {
       options[[name]] <- option_checks[[name]](options[[name]], name)
     }

@@ -89,7 +89,8 @@ scores_from <- function(source, cores) call_predict(source, NULL, "response", co
 
 predict_from <- function(object, source, type, cores, route = "Use predict() on fewer samples at once.") {
   X <- object$X
-  rows <- setdiff(seq_len(nrow(X)), object$unobserved.rows)
+  rows <- seq_len(nrow(X))
+  if (length(object$unobserved.rows) > 0) rows <- rows[-object$unobserved.rows]
   count <- ncol(source$inputs)
   if (type != "class") check_size(as.double(nrow(X)) * count, "The whole matrix of values", route)
   values <- call_predict(source, X[rows, , drop = FALSE], type, cores)

@@ -35,9 +35,10 @@ general_sparse <- function(x, arg) {
 # A double matrix or a general dgCMatrix.
 as_matrix_or_sparse <- function(x, arg) if (is_sparse_matrix(x)) general_sparse(x, arg) else as_double_matrix(x, arg)
 
-# A matrix as a sparse table, or NULL if it has too few zeros for that to pay.
-compressed <- function(x) {
-  parts <- .Call(ffi_compress, list(Y = x, most = min(sparse_share * length(x), 2e9)), runtime(1L))
+# The cells of a matrix, or of its `upper` triangle, that differ from the `background`, as a sparse
+# table. NULL if they are more than `most`: by default, too many for that to pay.
+compressed <- function(x, most = sparse_share * length(x), background = 0, upper = FALSE) {
+  parts <- .Call(ffi_compress, list(Y = x, most = min(most, 2e9), background = background, upper = upper), runtime(1L))
   if (!is.null(parts)) sparse_table(dim(x), parts$p, parts$i, parts$x, matrix_names(rownames(x), colnames(x)))
 }
 
@@ -98,24 +99,30 @@ as_dense <- function(table, what, route = "The default start needs no such copy.
   dense
 }
 
-# The weights `W` (a result of as_matrix_or_sparse(), or NULL) as a `base` and the `cells` with other
-# `values`. NA is 0, and so are the weights of the `masked` cells. The base is the commoner of 0
-# and the largest weight, or with `list.zeros` always the latter.
-weight_exceptions <- function(W, masked, list.zeros = FALSE) {
-  found <- list(base = 1, cells = numeric(), values = numeric())
+is_upper <- function(cells, N) (cells - 1) %% N <= (cells - 1) %/% N
+
+# The weights `W` (a result of as_matrix_or_sparse(), or NULL) of a table of size `dim`, as a `base` and
+# the `exceptions` to it, in the `upper` triangle only if asked. NA is 0, and so are the weights of
+# the `masked` cells. The base is the commoner of 0 and the largest weight, or with `list.zeros`
+# always the latter.
+weight_exceptions <- function(W, masked, dim, upper = FALSE, list.zeros = FALSE) {
   if (is.matrix(W)) {
     W <- as_table(W, "Y.weights", compress = FALSE)$Y
-    top <- max(W)
-    found$base <- if (list.zeros || sum(W == top) >= sum(W == 0)) top else 0
-    found$cells <- which(W != found$base)
-    found$values <- W[found$cells]
-  } else if (!is.null(W)) {
-    W <- as_table(W, "Y.weights")$Y
-    found <- list(base = 0, cells = entry_cells(W), values = entry_values(W))
+    if (length(masked) > 0) W[masked] <- 0
+    top <- scan_values(W)$greatest
+    base <- if (list.zeros || sum(W == top) >= sum(W == 0)) top else 0
+    listed <- compressed(W, Inf, base, upper) %||% abort("size", "{.arg Y.weights} has over 2e9 cells that differ.")
+    return(list(base = base, exceptions = if (length(listed$i) > 0) listed))
   }
-  kept <- !found$cells %in% masked & (found$values > 0 | found$base > 0)
-  added <- if (found$base > 0) unique(masked)
-  list(base = found$base, cells = c(found$cells[kept], added), values = c(found$values[kept], numeric(length(added))))
+  cells <- unique(masked)
+  values <- numeric(length(cells))
+  if (!is.null(W)) {
+    W <- as_table(W, "Y.weights")$Y
+    cells <- entry_cells(W)
+    values <- entry_values(W) * !cells %in% masked
+  }
+  kept <- (values > 0 | is.null(W)) & (!upper | is_upper(cells, dim[1]))
+  list(base = as.double(is.null(W)), exceptions = table_of_cells(cells[kept], values[kept], dim))
 }
 
 # The linear indices of the exceptions whose weight is, or is not, 0.

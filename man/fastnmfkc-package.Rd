@@ -20,9 +20,9 @@ as under \code{\link[parallel:mclapply]{parallel::mclapply()}}, uses one.}
 at once.}
 \item{\code{fastnmfkc.blas}}{\code{TRUE} sends large products to R's BLAS instead of the package's own
 kernels. It pays with a tuned BLAS on hardware that they do not target, such as Apple silicon or
-AVX-512. That BLAS then sets its own number of threads.}
-\item{\code{fastnmfkc.portable}}{\code{TRUE} uses the portable kernels even where AVX2 is available. The two
-agree up to rounding.}
+Windows. That BLAS then sets its own number of threads.}
+\item{\code{fastnmfkc.kernels}}{The widest vector kernels to use, if the processor has them: \code{"avx512"},
+\code{"avx2"} or \code{"portable"}. They agree up to rounding.}
 }
 }
 

@@ -9,9 +9,10 @@
   EACH(table_grid)                                                                                 \
   EACH(scores)                                                                                     \
   EACH(feature_peak)                                                                               \
-  EACH(feature_moments) EACH(network_grid) EACH(sparse_valid) EACH(symmetric) EACH(compress)       \
-      EACH(table_statistics) EACH(nearest) EACH(statistics) EACH(predict) EACH(features)           \
-          EACH(range)
+  EACH(feature_moments)                                                                            \
+  EACH(network_grid)                                                                               \
+  EACH(sparse_valid) EACH(symmetric) EACH(compress) EACH(table_statistics) EACH(nearest)           \
+      EACH(statistics) EACH(predict) EACH(features) EACH(range)
 
 #define DEFINE(name)                                                                               \
   static SEXP ffi_##name(SEXP arguments, SEXP runtime) {                                           \

@@ -74,6 +74,9 @@ other_calls <- expression(
   generics::tidy(signed), generics::glance(signed), generics::augment(plain)
 )
 
+# What nmfkc would ignore instead of refusing.
+beyond_nmfkc <- "newY|which|cbind|features"
+
 # The calls that RcppML can make too.
 rcppml_calls <- alist(
   "nmfkc(P, rank = 5)" = nmf(P, 5, seed = 1, verbose = FALSE),

@@ -19,6 +19,7 @@ invisible(Map(
 ))
 calls <- as.list(c(fitting_calls, if (who != "mu") other_calls))
 names(calls) <- vapply(calls, deparse1, "")
+if (who == "nmfkc") calls <- calls[!grepl(beyond_nmfkc, names(calls))]
 if (who == "RcppML") calls <- rcppml_calls
 
 # Seconds; Inf if a peer is stopped at `most_peer_seconds`, and NA if it cannot make the call.

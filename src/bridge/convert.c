@@ -68,7 +68,8 @@ Start as_start(SEXP list) {
 FeatureMap as_feature_map(SEXP list) {
   return (FeatureMap){(FeatureKind)int_field(list, "kind"), mat_field(list, "omega"),
                       mat_field(list, "phase").v,           real_field(list, "beta"),
-                      real_field(list, "second"),           flag_field(list, "intercept")};
+                      real_field(list, "second"),           flag_field(list, "intercept"),
+                      flag_field(list, "partial")};
 }
 
 SEXP new_matrix(int rows, int cols) {

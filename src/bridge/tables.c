@@ -30,17 +30,18 @@ SEXP symmetric_entry(Exec *ex, SEXP arguments) {
   return Rf_ScalarLogical(table_is_symmetric(ex, &Y));
 }
 
-// `p`, `i` and `x` of a dense matrix, or NULL if more than `most` of its cells are not 0.
+// `p`, `i` and `x` of a dense matrix, or NULL if more than `most` cells are to be listed.
 SEXP compress_entry(Exec *ex, SEXP arguments) {
   (void)ex;
   const Mat Y = mat_field(arguments, "Y");
-  const ptrdiff_t count = count_nonzeros(Y, int_field(arguments, "most"));
+  const Listing listing = {real_field(arguments, "background"), flag_field(arguments, "upper")};
+  const ptrdiff_t count = count_listed(Y, listing, int_field(arguments, "most"));
   if (count < 0) return R_NilValue;
   const char *names[] = {"p", "i", "x", ""};
   SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
   int *start = INTEGER(SET_VECTOR_ELT(result, 0, Rf_allocVector(INTSXP, (R_xlen_t)Y.cols + 1)));
   int *row = INTEGER(SET_VECTOR_ELT(result, 1, Rf_allocVector(INTSXP, count)));
-  compress(Y, start, row, REAL(SET_VECTOR_ELT(result, 2, Rf_allocVector(REALSXP, count))));
+  compress(Y, listing, start, row, REAL(SET_VECTOR_ELT(result, 2, Rf_allocVector(REALSXP, count))));
   UNPROTECT(1);
   return result;
 }

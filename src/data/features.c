@@ -17,31 +17,42 @@ static void finish_column(const Exec *ex, const FeatureMap *map, Mat u, int D, d
   case FEATURES_COSINE:
     kernels->cosine(D, sqrt(2.0 / D), map->phase, z);
     break;
-  case FEATURES_POSITIVE:
-  case FEATURES_EXPONENT: { // rounded alike in both, so that `second` cancels the largest exactly
-    const double shift = 2 * map->beta * mat_dot(ex, u, u);
-    for (int d = 0; d < D; d++) z[d] -= shift;
-    if (map->kind == FEATURES_POSITIVE) kernels->exponential(D, 1, map->second - log(D) / 2, z);
+  case FEATURES_POSITIVE: // rounded like the next, so that `second` cancels the largest exactly
+    kernels->exponential(D, 1, -2 * map->beta * mat_dot(ex, u, u), map->second - log(D) / 2, z);
+    break;
+  case FEATURES_EXPONENT: {
+    const double shift = -2 * map->beta * mat_dot(ex, u, u);
+    for (int d = 0; d < D; d++) z[d] += shift;
     break;
   }
   case FEATURES_POLYNOMIAL:
-    for (int d = 0; d < D; d++) {
-      const double s = z[d] + map->beta, value = map->second == 1   ? s
-                                                 : map->second == 2 ? s * s
-                                                                    : pow(s, map->second);
-      z[d] = value < 0 ? 0 : value;
-    }
+    kernels->power(D, map->beta, (int)map->second, z);
     break;
   default:
     if (map->kind != FEATURES_GAUSSIAN)
       kernels->root(D, map->kind == FEATURES_PERIODIC ? 2 * map->second : 1, z);
     if (map->kind != FEATURES_PERIODIC) {
-      kernels->exponential(D, -map->beta, 0, z);
+      kernels->exponential(D, -map->beta, 0, 0, z);
     } else { // sin(x)^2 = (1 - cos(2 x)) / 2
       kernels->cosine(D, 1, NULL, z);
-      kernels->exponential(D, map->beta / 2, -map->beta / 2, z);
+      kernels->exponential(D, map->beta / 2, -map->beta / 2, 0, z);
     }
   }
+}
+
+// The features of a sample with NA, from its distances over the observed coordinates, scaled up.
+static void map_partial(Exec *ex, const FeatureMap *map, Mat u, Mat z) {
+  const Mark mark = exec_mark(ex);
+  int *seen = exec_alloc(ex, (size_t)u.rows, sizeof(int)), count = 0;
+  for (int k = 0; k < u.rows; k++)
+    if (!isnan(u.v[k])) seen[count++] = k;
+  mat_distances(ex, z, mat_gather(ex, map->omega, seen, count),
+                mat_t(mat_gather(ex, mat_t(u), seen, count)));
+  if (count > 0) {
+    ex->kernels->shift_scale(z.rows, (double)u.rows / count, z.v, NULL, z.v);
+    finish_column(ex, map, u, z.rows, z.v);
+  }
+  exec_release(ex, mark);
 }
 
 static void map_block(Exec *ex, void *context, int block) {
@@ -52,7 +63,13 @@ static void map_block(Exec *ex, void *context, int block) {
             Z = mat_block(job->Z, map->intercept, first, map->omega.rows, count);
   const bool by_distance = map->kind >= FEATURES_GAUSSIAN && map->kind <= FEATURES_PERIODIC;
   (by_distance ? mat_distances : mat_mul)(ex, Z, map->omega, U);
-  for (int n = 0; n < count; n++) finish_column(ex, map, mat_cols(U, n, 1), Z.rows, mat_col(Z, n));
+  for (int n = 0; n < count; n++) {
+    if (map->partial && isnan(AT(Z, 0, n))) {
+      map_partial(ex, map, mat_cols(U, n, 1), mat_cols(Z, n, 1));
+    } else {
+      finish_column(ex, map, mat_cols(U, n, 1), Z.rows, mat_col(Z, n));
+    }
+  }
   if (map->intercept) mat_fill(mat_block(job->Z, 0, first, 1, count), 1);
   exec_tick(ex, 40.0 * (double)mat_size(Z));
 }

@@ -22,6 +22,7 @@ typedef struct {
   const double *phase; // D
   double beta, second;
   bool intercept; // a row of ones comes first
+  bool partial;   // distances leave out the NA of an input
 } FeatureMap;
 
 static inline int feature_count(const FeatureMap *map) {

@@ -4,6 +4,12 @@
 
 #include <math.h>
 
+bool masks_cells(const WeightedTable *data) {
+  for (int k = 0; k < sparse_count(data->exceptions); k++)
+    if (data->exceptions.value[k] == 0) return true;
+  return false;
+}
+
 static Sparse list_masked(Exec *ex, Sparse S) {
   int *start = exec_zeros(ex, (size_t)S.cols + 1, sizeof(int));
   int *row = exec_alloc(ex, (size_t)sparse_count(S), sizeof(int));
@@ -72,6 +78,7 @@ Sides masked_cells_tethered(Exec *ex, const MaskedCells *masked, const Sides *si
       tethered.total += sample_weight(sides, n) * values[next++] * masked->mean[p];
     }
   }
+  tethered.scores.dense = tethered.basis.dense = (Mat){0};
   tethered.scores.corrections.value = corrections;
   tethered.scores.extra = (Sparse){cells.rows, cells.cols, cells.start, cells.row, values};
   tethered.basis.corrections = sparse_transpose(ex, tethered.scores.corrections);

@@ -12,6 +12,8 @@ typedef struct {
   double allowed; // the pull (see below) beyond which a fit has run away
 } MaskedCells;
 
+bool masks_cells(const WeightedTable *data);
+
 MaskedCells masked_cells_new(Exec *ex, const WeightedTable *data, const Sides *sides);
 
 // The sides with each masked cell observed at its row's mean, with `share` of the row's mean

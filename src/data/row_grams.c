@@ -5,8 +5,10 @@
 
 void add_triangle(Mat grams, Mat M) {
   for (int q = 0, pair = 0; q < M.cols; q++)
-    for (int j = 0; j <= q; j++, pair++)
-      for (int p = 0; p < grams.rows; p++) AT(grams, p, pair) += AT(M, j, q);
+    for (int j = 0; j <= q; j++, pair++) {
+      const double term = AT(M, j, q);
+      for (int p = 0; p < grams.rows; p++) AT(grams, p, pair) += term;
+    }
 }
 
 Mat shared_row_gram(Exec *ex, Mat M) {

@@ -6,6 +6,12 @@
 #include "linalg/product.h"
 #include "linalg/subspace.h"
 
+static const double DENSE_SHARE = 0.3;
+
+static Table corrections_of(const Side *side) {
+  return side->dense.v ? table_of_dense(side->dense) : table_of_sparse(side->corrections);
+}
+
 static double weight_of(const void *data, int i, int j) {
   return listed_weight(data, i, j);
 }
@@ -53,6 +59,13 @@ Sides sides_new(Exec *ex, const WeightedTable *data) {
   sides.scores.corrections = data->exceptions;
   sides.scores.corrections.value = corrections;
   sides.basis.corrections = sparse_transpose(ex, sides.scores.corrections);
+  if (count < DENSE_SHARE * WY.rows * WY.cols) return sides;
+  const Sparse S = sides.scores.corrections;
+  sides.scores.dense = mat_zeros(ex, S.rows, S.cols);
+  for (int j = 0; j < S.cols; j++)
+    for (int k = S.start[j]; k < S.start[j + 1]; k++)
+      AT(sides.scores.dense, S.row[k], j) = S.value[k];
+  sides.basis.dense = mat_t(sides.scores.dense);
   return sides;
 }
 
@@ -106,7 +119,8 @@ Mat side_cross(Exec *ex, const Side *side, Mat other) {
 
 Mat side_weights(Exec *ex, const Side *side, Mat other) {
   const Mat out = mat_zeros(ex, side->WY.cols, other.cols);
-  if (side->corrections.start) sparse_cross(ex, out, side->corrections, other);
+  const Table corrections = corrections_of(side);
+  if (side->corrections.start) table_cross(ex, out, &corrections, other);
   for (int q = 0; q < other.cols; q++) {
     const double sum = side->base * ex->kernels->absolute_sum(other.rows, mat_col(other, q));
     for (int i = 0; i < out.rows; i++) AT(out, i, q) = positive_part(AT(out, i, q) + sum);
@@ -122,6 +136,7 @@ Mat side_grams(Exec *ex, const Side *side, Mat other, const double *factors) {
   if (!side->corrections.start) return shared_row_gram(ex, K);
   const Mat grams = mat_new(ex, side->WY.cols, pairs);
   const Mark mark = exec_mark(ex);
+  const Table corrections = corrections_of(side);
   const Mat products = mat_new(ex, other.rows, imin(pairs, PAIRS_AT_ONCE));
   for (int q = 0, pair = 0, held = 0; q < Q; q++) {
     for (int j = 0; j <= q; j++) {
@@ -129,8 +144,8 @@ Mat side_grams(Exec *ex, const Side *side, Mat other, const double *factors) {
       ex->kernels->multiply(other.rows, mat_col(other, q), mat_col(other, j), product);
       if (factors) ex->kernels->multiply(other.rows, factors, product, product);
       if (++pair < pairs && held < PAIRS_AT_ONCE) continue;
-      sparse_cross(ex, mat_cols(grams, pair - held, held), side->corrections,
-                   mat_cols(products, 0, held));
+      table_cross(ex, mat_cols(grams, pair - held, held), &corrections,
+                  mat_cols(products, 0, held));
       held = 0;
     }
   }
@@ -154,6 +169,14 @@ typedef struct {
   int width;
 } Sampling;
 
+static void combine(const Exec *ex, const Sampling *job, int count, const double *y, double *fit) {
+  if (job->divides) {
+    ex->kernels->divide(count, y, job->offset, fit);
+  } else {
+    ex->kernels->multiply(count, y, fit, fit);
+  }
+}
+
 static void sample_dense(Exec *ex, void *context, int block) {
   const Sampling *job = context;
   const int first = block * job->width, count = imin(job->width, job->out.rows - first);
@@ -167,7 +190,7 @@ static void sample_dense(Exec *ex, void *context, int block) {
     const double *y = mat_col(stored, j);
     if (job->logs && !flipped)
       job->logs[first + j] = ex->kernels->log_dot(fit.rows, y, mat_col(fit, j), job->offset);
-    ex->kernels->divide(fit.rows, y, job->offset, mat_col(fit, j));
+    combine(ex, job, fit.rows, y, mat_col(fit, j));
   }
   mat_mul(ex, mat_rows(job->out, first, count), mat_t(view), job->other);
 }
@@ -191,11 +214,7 @@ static void sample_sparse(Exec *ex, void *context, int block) {
   for (int j = 0; j < count && job->logs; j++)
     job->logs[first + j] =
         ex->kernels->log_dot(start[j + 1] - start[j], y + start[j], fit + start[j], job->offset);
-  if (job->divides) {
-    ex->kernels->divide(entries, y, job->offset, fit);
-  } else {
-    ex->kernels->multiply(entries, y, fit, fit);
-  }
+  combine(ex, job, entries, y, fit);
   sparse_cross(ex, mat_rows(job->out, first, count), part, job->other);
 }
 
@@ -217,7 +236,7 @@ static Mat sample(Exec *ex, Sampling job) {
 
 Mat side_fitted(Exec *ex, const Side *side, Mat own, Mat old, Mat other) {
   const Mat out = side->corrections.start
-                      ? sample(ex, (Sampling){table_of_sparse(side->corrections), own, old, other})
+                      ? sample(ex, (Sampling){corrections_of(side), own, old, other})
                       : mat_zeros(ex, own.rows, other.cols);
   mat_mul_add(ex, out, side->base, own, mat_product(ex, mat_t(old), other));
   for (size_t i = 0; i < mat_size(out) && side->corrections.start; i++)

@@ -10,6 +10,7 @@ typedef struct {
   Table WY;           // a column per row being solved for
   Mat own, across;    // if present, WY is taken to be across * own'
   Sparse corrections; // the weights less `base`, laid out like WY
+  Mat dense;          // the same again, if they are so many that dense products are faster
   Sparse extra;       // if present, added to WY by side_cross
   double base;
 } Side;

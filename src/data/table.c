@@ -82,18 +82,19 @@ bool table_is_symmetric(Exec *ex, const Table *T) {
   return equal;
 }
 
-ptrdiff_t count_nonzeros(Mat M, ptrdiff_t most) {
+ptrdiff_t count_listed(Mat M, Listing listing, ptrdiff_t most) {
   ptrdiff_t count = 0;
   for (int j = 0; j < M.cols && count <= most; j++)
-    for (int i = 0; i < M.rows; i++) count += AT(M, i, j) != 0;
+    for (int i = 0, end = listing.upper ? j + 1 : M.rows; i < end; i++)
+      count += AT(M, i, j) != listing.background;
   return count <= most ? count : -1;
 }
 
-void compress(Mat M, int *start, int *row, double *value) {
+void compress(Mat M, Listing listing, int *start, int *row, double *value) {
   int count = start[0] = 0;
   for (int j = 0; j < M.cols; start[++j] = count) {
-    for (int i = 0; i < M.rows; i++) {
-      if (AT(M, i, j) == 0) continue;
+    for (int i = 0, end = listing.upper ? j + 1 : M.rows; i < end; i++) {
+      if (AT(M, i, j) == listing.background) continue;
       row[count] = i;
       value[count++] = AT(M, i, j);
     }

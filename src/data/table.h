@@ -63,9 +63,15 @@ Weighted table_weighted(Exec *ex, const Table *T, CellWeight weight, const void 
 
 bool table_is_symmetric(Exec *ex, const Table *T);
 
-// The number of cells that are not 0, or -1 as soon as it is clear that it exceeds `most`.
-ptrdiff_t count_nonzeros(Mat M, ptrdiff_t most);
+// Which cells of a dense matrix its sparse form lists.
+typedef struct {
+  double background; // the value that is left out
+  bool upper;        // only the upper triangle
+} Listing;
+
+// Their number, or -1 as soon as it is clear that it exceeds `most`.
+ptrdiff_t count_listed(Mat M, Listing listing, ptrdiff_t most);
 // Writes those cells in the layout of Sparse.
-void compress(Mat M, int *start, int *row, double *value);
+void compress(Mat M, Listing listing, int *start, int *row, double *value);
 
 #endif

@@ -97,6 +97,17 @@ Cholesky cholesky_factor(Exec *ex, Mat S, const double *extra) {
 // Overwrites Z with the solution of Z T = Z, for a triangular T and a Z stored by column.
 static void solve_triangular(Exec *ex, Mat T, bool upper, Mat Z) {
   const int n = T.rows;
+  if (Z.rows == 1 && Z.across == 1) { // by the columns of the lower triangle, where they are stored
+    const Mat L = upper ? mat_t(T) : T;
+    for (int step = 0; step < n; step++) {
+      const int j = upper ? step : n - 1 - step, below = n - j - 1;
+      const double *column = mat_col(L, j) + j;
+      if (!upper) Z.v[j] -= ex->kernels->dot(below, column + 1, Z.v + j + 1);
+      Z.v[j] /= column[0];
+      if (upper) ex->kernels->axpy(below, -Z.v[j], column + 1, Z.v + j + 1);
+    }
+    return;
+  }
   if (n > 4) {
     const int half = n / 2, rest = n - half;
     const Mat left = mat_cols(Z, 0, half), right = mat_cols(Z, half, rest);

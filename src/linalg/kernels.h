@@ -28,6 +28,13 @@ typedef struct {
   bool distances; // sum the squared differences of the terms instead of their products
 } Product;
 
+// The same for an A stored by row, a B stored by column, and any C.
+typedef struct {
+  Mat C, A, B;
+  double alpha;
+  bool overwrite;
+} InnerProduct;
+
 // One pass over the lower triangle of a symmetric M: M -= v w' + w v', then y += M u.
 typedef struct {
   Mat M;
@@ -97,6 +104,7 @@ typedef struct {
 typedef struct Kernels {
   int panel; // the product takes its left operand in panels of this many rows, a divisor of STRIP
   void (*product)(const Product *p);
+  void (*inner_product)(const InnerProduct *p);
   // Copies A into panels for the product kernel; the last is padded with zeros.
   void (*pack)(Mat A, double *panels);
   double (*dot)(ptrdiff_t n, const double *x, const double *y);
@@ -118,8 +126,10 @@ typedef struct Kernels {
   void (*rotate)(ptrdiff_t n, double *x, double *y, double c, double s);
   // x = a * cos(x + phase); phase may be NULL
   void (*cosine)(ptrdiff_t n, double a, const double *phase, double *x);
-  // x = exp(a * x + b)
-  void (*exponential)(ptrdiff_t n, double a, double b, double *x);
+  // x = exp((a * x + b) + c)
+  void (*exponential)(ptrdiff_t n, double a, double b, double c, double *x);
+  // x = (x + shift)^degree, or 0 if that is negative
+  void (*power)(ptrdiff_t n, double shift, int degree, double *x);
   // x = a * sqrt(x)
   void (*root)(ptrdiff_t n, double a, double *x);
   // x = y / (x + offset)

@@ -8,6 +8,8 @@ enum {
   PACKED_ROWS = 240,    // and this many rows of them the second
   STREAMED_DEPTH = 16,  // columns of an unpacked operand that the hardware can prefetch at once
   CACHED_CELLS = 32768, // an operand this small stays in the second-level cache
+  LONG_DEPTH = 192,     // from here on, a skinny product goes to the inner kernel
+  INNER_DEPTH = 2048,   // and this much of it at once
   SKINNY = 32,          // with fewer columns in the result, packing does not pay for itself
 };
 
@@ -19,7 +21,7 @@ typedef struct {
   Mat C, A, B;
   double alpha;
   bool overwrite, distances;
-  bool packed; // this and `depth` follow from the whole product, never from a thread's part
+  bool packed, inner; // these and `depth` follow from the whole product, never from a thread's part
   int depth;
   int parts;
 } Multiplication;
@@ -31,6 +33,15 @@ static bool goes_to_blas(const Exec *ex, double operations) {
 static int blas_depth(double operations, int depth) {
   return imax(64,
               (int)(depth * (operations > LARGEST_BLAS_CALL ? LARGEST_BLAS_CALL / operations : 1)));
+}
+
+static void multiply_inner(Exec *ex, const Multiplication *m, Mat C, Mat A, Mat B) {
+  for (int k = 0; k < A.cols; k += INNER_DEPTH) {
+    const int depth = imin(INNER_DEPTH, A.cols - k);
+    ex->kernels->inner_product(&(InnerProduct){C, mat_cols(A, k, depth), mat_rows(B, k, depth),
+                                               m->alpha, m->overwrite && k == 0});
+    exec_tick(ex, 2.0 * (double)mat_size(C) * depth);
+  }
 }
 
 static void multiply_blocks(Exec *ex, const Multiplication *m, Mat C, Mat A, Mat B) {
@@ -66,9 +77,20 @@ static void multiply_part(Exec *ex, void *context, int part) {
   if (first >= length) return;
   const int count = imin(size, length - first);
   if (m->C.rows >= m->C.cols) {
-    multiply_blocks(ex, m, mat_rows(m->C, first, count), mat_rows(m->A, first, count), m->B);
+    (m->inner ? multiply_inner : multiply_blocks)(ex, m, mat_rows(m->C, first, count),
+                                                  mat_rows(m->A, first, count), m->B);
   } else {
-    multiply_blocks(ex, m, mat_cols(m->C, first, count), m->A, mat_cols(m->B, first, count));
+    (m->inner ? multiply_inner : multiply_blocks)(ex, m, mat_cols(m->C, first, count), m->A,
+                                                  mat_cols(m->B, first, count));
+  }
+}
+
+static void multiply_in_parts(Exec *ex, Multiplication *m) {
+  if (2.0 * (double)mat_size(m->C) * m->A.cols < LARGE_PRODUCT || ex->threads == 1) {
+    (m->inner ? multiply_inner : multiply_blocks)(ex, m, m->C, m->A, m->B);
+  } else {
+    m->parts = ex->threads;
+    exec_for(ex, m->parts, multiply_part, m);
   }
 }
 
@@ -90,12 +112,7 @@ static void multiply_by_column(Exec *ex, Multiplication m) {
   // A short A meets a long B: go down whole columns of B, which then streams.
   if (m.C.rows <= SKINNY && m.B.down == 1 && cached) m.depth = depth;
   m.depth = ceil_div(depth, ceil_div(depth, m.depth));
-  if (operations < LARGE_PRODUCT || ex->threads == 1) {
-    multiply_blocks(ex, &m, m.C, m.A, m.B);
-  } else {
-    m.parts = ex->threads;
-    exec_for(ex, m.parts, multiply_part, &m);
-  }
+  multiply_in_parts(ex, &m);
 }
 
 static Multiplication transposed(Multiplication m) {
@@ -108,7 +125,20 @@ static void multiply(Exec *ex, Multiplication m) {
     if (m.overwrite) mat_fill(m.C, 0);
     return;
   }
+  if (m.A.across == 1 && m.B.down == 1 && m.A.cols >= LONG_DEPTH &&
+      imin(m.C.rows, m.C.cols) <= SKINNY && !m.distances) {
+    if (m.C.rows > m.C.cols) m = transposed(m);
+    m.inner = true;
+    multiply_in_parts(ex, &m);
+    return;
+  }
   if (m.C.down != 1) m = transposed(m);
+  if (m.A.down == 1 && m.A.cols <= PACKED_DEPTH &&
+      mat_size(m.C) <= 512) { // planning would cost more
+    ex->kernels->product(&(Product){m.C, m.B, m.A.v, ex->kernels->panel, m.A.across, m.alpha,
+                                    m.overwrite, m.distances});
+    return;
+  }
   // A large operand is read fastest along its storage. If that is not how the kernel would meet
   // it, and the result is small beside it, form the transposed result and copy it over.
   const bool large_a = m.C.cols <= SKINNY && m.C.rows > m.C.cols && m.A.down != 1;

@@ -70,14 +70,12 @@ static double *score_sizes(Exec *ex, const Loss *loss, Mat V) {
   return sizes;
 }
 
-static double summed_size(const Loss *loss, Mat X, const double *sizes) {
+static double summed_size(Exec *ex, const Loss *loss, Mat X, const double *sizes) {
+  const Mat scaled = loss->row_scale ? mat_new(ex, X.rows, X.cols) : X;
+  if (loss->row_scale) mat_scale_rows(ex, scaled, loss->row_scale, X);
   double sum = 0;
-  for (int q = 0; q < X.cols; q++) {
-    double length = 0;
-    for (int p = 0; p < X.rows; p++)
-      length += (loss->row_scale ? loss->row_scale[p] : 1) * AT(X, p, q) * AT(X, p, q);
-    sum += length * sizes[q];
-  }
+  for (int q = 0; q < X.cols; q++)
+    sum += sizes[q] * mat_dot(ex, mat_cols(scaled, q, 1), mat_cols(X, q, 1));
   return sum;
 }
 
@@ -156,7 +154,7 @@ static Step als_step(Exec *ex, void *state) {
   const double *sizes = settings->nonnegative ? NULL : score_sizes(ex, loss, als->V);
   als->cancels = sizes && als->problem.guard == 0 && settings->restriction != RESTRICT_FIXED &&
                  !penalises_coefficients(&settings->penalty) &&
-                 summed_size(loss, als->X, sizes) > CANCELLATION_LIMIT * loss->total;
+                 summed_size(ex, loss, als->X, sizes) > CANCELLATION_LIMIT * loss->total;
   if (als->cancels) return (Step){als->objective, 1, STEP_ABANDONED};
   alternate(ex, als, sizes);
   // Near a known bound, gains are measured against what is left to gain.
@@ -189,7 +187,7 @@ AlsFit als_fit(Exec *ex, CoefficientProblem problem, Mat X, Mat V, Mat open, dou
     fit.guard = als.problem.guard = GUARD_STRENGTH;
     fit.trace = run(ex, &als);
     als.objective -=
-        fit.guard * summed_size(problem.loss, als.X, score_sizes(ex, problem.loss, als.V));
+        fit.guard * summed_size(ex, problem.loss, als.X, score_sizes(ex, problem.loss, als.V));
   }
   fit.objective = als.objective;
   return fit;

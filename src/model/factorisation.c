@@ -25,8 +25,7 @@ const Factorisation *factorisation_new(Exec *ex, WeightedTable data, Mat A,
   if (A.v && settings->loss == LOSS_SQUARED) {
     problem->regression = regression_of_sides(ex, &problem->sides, A, settings, max_rank);
   } else if (max_rank > 0) {
-    if (sides_are_uneven(&problem->sides))
-      problem->masked = masked_cells_new(ex, &data, &problem->sides);
+    if (masks_cells(&data)) problem->masked = masked_cells_new(ex, &data, &problem->sides);
     const int masked = sparse_count(problem->masked.cells);
     problem->grows = masked > GROWN_SHARE * data.Y.rows * data.Y.cols;
     // The spectral starts would fit the zeros in masked cells, so they see the rows' means there.

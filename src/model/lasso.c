@@ -125,10 +125,11 @@ static bool add_greedily(Exec *ex, const Component *c, double *decrease) {
       best = gain > most ? d : best;
       most = gain > most ? gain : most;
     }
+    if (most == 0 && round > 0) return true;
     *decrease += update(ex, c, best);
     for (int step = 0; step <= FEW && !newton_step(ex, c, decrease);) step++;
     calm = *decrease - before <= c->negligible ? calm + 1 : 0;
-    if (calm == 2 || (most == 0 && calm > 0)) return true;
+    if (calm == 2) return true;
   }
   return false;
 }

@@ -136,7 +136,8 @@ test_that("predictions follow the scores", {
     expect_equal(unname(predict(plain, newY = newY, type = "scores")), cbind(B, NA), tolerance = 1e-2)
   }
   expect_refused(predict(plain, A), "no covariates")
-  expect_refused(predict(fit, -A), "`newA` has a negative")
+  expect_refused(predict(fit, -A, type = "prob"), "`newA` has a negative")
+  expect_equal(predict(fit, -A), -predict(fit, A))
 })
 
 test_that("bad input is refused", {

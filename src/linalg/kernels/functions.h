@@ -54,7 +54,7 @@ static const double LN2_HIGH = 0x1.62e42feep-1, LN2_LOW = 0x1.a39ef35793c76p-33;
 
 // exp x = 2^k exp(x - k log 2), by its Taylor series to degree 13. Results below 1e-150 are 0, so
 // that no product of two is subnormal, which is slow.
-KERNEL void exponential(ptrdiff_t n, double a, double b, double *x) {
+KERNEL void exponential(ptrdiff_t n, double a, double b, double c, double *x) {
   static const double TAYLOR[] = {1 / 6227020800.0,
                                   1 / 479001600.0,
                                   1 / 39916800.0,
@@ -70,13 +70,13 @@ KERNEL void exponential(ptrdiff_t n, double a, double b, double *x) {
                                   1,
                                   1};
   for (ptrdiff_t i = 0; i < n; i += LANES) {
-    const Vec t = mul_add(splat(a), load_upto(x + i, n - i), splat(b));
+    const Vec t = mul_add(splat(a), load_upto(x + i, n - i), splat(b)) + splat(c);
     const Vec rounded = mul_add(t, splat(1.4426950408889634074), splat(ROUNDER));
     const Vec k = rounded - splat(ROUNDER);
     const Vec r = mul_add(k, splat(-LN2_LOW), mul_add(k, splat(-LN2_HIGH), t));
-    const Vec power = (Vec)(((Unsigned)rounded << 52U) + (Unsigned)splat(1));
+    const Vec scale = (Vec)(((Unsigned)rounded << 52U) + (Unsigned)splat(1));
     const Bits tiny = (Bits)(t < splat(-345)), huge = (Bits)(t > splat(709));
-    const Vec value = polynomial(r, TAYLOR, 14) * choose(tiny, splat(0), power);
+    const Vec value = polynomial(r, TAYLOR, 14) * choose(tiny, splat(0), scale);
     store_upto(x + i, choose(tiny, splat(0), choose(huge, splat(INFINITY), value)), n - i);
   }
 }
@@ -104,4 +104,13 @@ KERNEL double log_dot(ptrdiff_t n, const double *y, const double *x, double offs
 KERNEL void root(ptrdiff_t n, double a, double *x) {
   for (ptrdiff_t i = 0; i < n; i += LANES)
     store_upto(x + i, splat(a) * square_root(load_upto(x + i, n - i)), n - i);
+}
+
+KERNEL void power(ptrdiff_t n, double shift, int degree, double *x) {
+  for (ptrdiff_t i = 0; i < n; i += LANES) {
+    Vec base = load_upto(x + i, n - i) + splat(shift), value = splat(1);
+    for (int left = degree; left > 0; left /= 2, base *= base)
+      if (left % 2 == 1) value *= base;
+    store_upto(x + i, larger(splat(0), value), n - i);
+  }
 }

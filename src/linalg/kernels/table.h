@@ -1,6 +1,7 @@
 // Included once per build of the kernels, with KERNEL_TARGET and the tables' names defined.
 #include "linalg/kernels/elementwise.h"
 #include "linalg/kernels/functions.h"
+#include "linalg/kernels/inner.h"
 #include "linalg/kernels/product.h"
 #include "linalg/kernels/reductions.h"
 #include "linalg/kernels/sweeps.h"
@@ -8,6 +9,8 @@
 const Kernels KERNEL_TABLE = {
     .panel = PANEL,
     .product = product,
+    .inner_product = inner_product,
+    .power = power,
     .pack = pack,
     .dot = dot,
     .absolute_sum = absolute_sum,
