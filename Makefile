@@ -61,10 +61,11 @@ check-docs:
 	diff -u NAMESPACE build/docs/NAMESPACE
 	diff -ru man build/docs/man
 
+# Any note fails, but for the one that lists suggested packages that are not installed.
 check:
 	rm -rf build/check && mkdir -p build/check
 	cd build/check && R CMD build ../.. && _R_CHECK_FORCE_SUGGESTS_=false R CMD check --no-manual fastnmfkc_*.tar.gz
-	grep -qx 'Status: OK' build/check/fastnmfkc.Rcheck/00check.log
+	! grep -E ' (NOTE|WARNING|ERROR)$$' build/check/fastnmfkc.Rcheck/00check.log | grep -v 'package dependencies ... NOTE'
 
 clean:
 	rm -rf build src/*.o src/*/*.o src/*.so

@@ -31,8 +31,9 @@ as.data.frame.nmfkc.ecv <- as.data.frame.nmfkc.cv
 #' @rdname cv-methods
 #' @export
 print.nmfkc.cv <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  unit <- if (inherits(x, "nmfkc.cv")) "columns" else if (identical(x$fold.scheme, "block")) "blocks" else "cells"
   cat(
-    x$nfolds, "-fold cross-validation by ", if (inherits(x, "nmfkc.cv")) "columns" else "cells",
+    x$nfolds, "-fold cross-validation by ", unit,
     if (!is.null(x$seeds)) paste(", repeated", length(x$seeds), "times"), "\n\n",
     sep = ""
   )

@@ -1,7 +1,10 @@
 #' @description
 #' Non-negative matrix factorization with covariates. The methods are Kenichi Satoh's, published in
-#' the package \pkg{nmfkc}; this is an independent implementation that keeps its interface. Start at
-#' [nmfkc.signed()]. Load only one of the two packages in an R session: they share class names.
+#' the package \pkg{nmfkc}; this is an independent implementation that keeps its interface. Load only one of the
+#' two packages in an R session: they share class names.
+#'
+#' Start at `vignette("fastnmfkc")`, or at a model: [nmfkc.signed()] for covariates of any sign,
+#' [nmfkc()] for non-negative ones or none, and [nmfkc.net()] for networks.
 #'
 #' @section Options:
 #' \describe{

@@ -7,8 +7,11 @@
 \title{fastnmfkc: Fast Non-Negative Matrix Factorization with Covariates}
 \description{
 Non-negative matrix factorization with covariates. The methods are Kenichi Satoh's, published in
-the package \pkg{nmfkc}; this is an independent implementation that keeps its interface. Start at
-\code{\link[=nmfkc.signed]{nmfkc.signed()}}. Load only one of the two packages in an R session: they share class names.
+the package \pkg{nmfkc}; this is an independent implementation that keeps its interface. Load only one of the
+two packages in an R session: they share class names.
+
+Start at \code{vignette("fastnmfkc")}, or at a model: \code{\link[=nmfkc.signed]{nmfkc.signed()}} for covariates of any sign,
+\code{\link[=nmfkc]{nmfkc()}} for non-negative ones or none, and \code{\link[=nmfkc.net]{nmfkc.net()}} for networks.
 }
 \section{Options}{
 

@@ -4,15 +4,13 @@
 #include <R_ext/Visibility.h>
 
 // Each name is the routine ffi_<name>(arguments, runtime), which runs <name>_entry.
-#define ROUTINES(EACH)                                                                             \
-  EACH(regression_grid)                                                                            \
-  EACH(table_grid)                                                                                 \
-  EACH(scores)                                                                                     \
-  EACH(feature_peak)                                                                               \
-  EACH(feature_moments)                                                                            \
-  EACH(network_grid)                                                                               \
-  EACH(sparse_valid) EACH(symmetric) EACH(compress) EACH(table_statistics) EACH(nearest)           \
-      EACH(statistics) EACH(predict) EACH(features) EACH(range)
+// clang-format off
+#define ROUTINES(EACH) \
+  EACH(regression_grid) EACH(table_grid) EACH(network_grid) \
+  EACH(features) EACH(feature_peak) EACH(feature_moments) EACH(nearest) \
+  EACH(predict) EACH(scores) EACH(statistics) EACH(table_statistics) \
+  EACH(range) EACH(sparse_valid) EACH(symmetric) EACH(compress)
+// clang-format on
 
 #define DEFINE(name)                                                                               \
   static SEXP ffi_##name(SEXP arguments, SEXP runtime) {                                           \
