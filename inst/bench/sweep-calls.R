@@ -4,28 +4,24 @@ source("workloads.R")
 sweep_inputs <- function(size) {
   N <- 2000 * size
   root <- function(usual) round(usual * sqrt(size))
-  gaps <- function(M) replace(M, sample(length(M), length(M) / 10), NA)
-  inputs <- with(planted_signed(50, N, 30, 5, seed = 7), list(Y = Y, A = A, Y.na = gaps(Y)))
-  within(inputs, {
-    W <- matrix(runif(50 * N), 50)
-    tall <- planted_signed(N, 100, 10, 5, seed = 7)
-    wide <- planted_signed(5, 10 * N, 10, 3, seed = 7)
-    high <- planted_signed(100, N + 100, 60, 40, seed = 7)
-    P <- planted_dense(50, N, 5, seed = 7)
-    P.na <- gaps(P)
-    P.high <- planted_dense(200, N / 4 + 100, 40, seed = 7)
-    counts <- planted_counts(root(1000), root(2000), 8, words = root(100), seed = 7)
-    S <- matrix(rexp(30 * N) * (runif(30 * N) < 0.3), 30)
-    PS <- planted_dense(50, 30, 5, seed = 7) %*% S + matrix(rexp(50 * N), 50)
-    U <- matrix(rnorm(8 * N), 8)
-    labels <- factor(max.col(t(sin(U[1:4, ]) + U[5:8, ]^2 / 2)))
-    frame <- data.frame(t(U), y = U[1, ]^2, z = U[2, ]^2 + 1, positive = S[1, ], labels)
-    H <- one_hot(labels)
-    few <- seq_len(root(400))
-    G <- as.matrix(planted_network(4 * root(100), 4, 14, 4, seed = 7)$Y)
-    G.na <- replace(G, sample(length(G), nrow(G)), NA)
-    G.W <- abs(sin(outer(seq_len(nrow(G)), seq_len(nrow(G)))))
-  })
+  gaps <- function(M, count = length(M) / 10) replace(M, sample(length(M), count), NA)
+  signed <- planted_signed(50, N, 30, 5, seed = 7)
+  P <- planted_dense(50, N, 5, seed = 7)
+  S <- matrix(rexp(30 * N) * (runif(30 * N) < 0.3), 30)
+  U <- matrix(rnorm(8 * N), 8)
+  labels <- factor(max.col(t(sin(U[1:4, ]) + U[5:8, ]^2 / 2)))
+  G <- as.matrix(planted_network(4 * root(100), 4, 14, 4, seed = 7)$Y)
+  list(
+    Y = signed$Y, A = signed$A, Y.na = gaps(signed$Y), W = matrix(runif(50 * N), 50),
+    tall = planted_signed(N, 100, 10, 5, seed = 7), wide = planted_signed(5, 10 * N, 10, 3, seed = 7),
+    high = planted_signed(100, N + 100, 60, 40, seed = 7),
+    P = P, P.na = gaps(P), P.high = planted_dense(200, N / 4 + 100, 40, seed = 7),
+    counts = planted_counts(root(1000), root(2000), 8, words = root(100), seed = 7),
+    S = S, PS = planted_dense(50, 30, 5, seed = 7) %*% S + matrix(rexp(50 * N), 50),
+    U = U, labels = labels, H = one_hot(labels), few = seq_len(root(400)),
+    frame = data.frame(t(U), y = U[1, ]^2, z = U[2, ]^2 + 1, positive = S[1, ], labels),
+    G = G, G.na = gaps(G, nrow(G)), G.W = abs(sin(outer(seq_len(nrow(G)), seq_len(nrow(G)))))
+  )
 }
 
 # Made once, by the package being timed.

@@ -12,11 +12,8 @@ inputs <- list2env(sweep_inputs(as.numeric(arguments[2])))
 if (who == "nmfkc") {
   inputs$counts <- as.matrix(inputs$counts)
 }
-invisible(Map(
-  function(name, code) eval(bquote(delayedAssign(.(name), .(code))), inputs),
-  names(sweep_objects),
-  sweep_objects
-))
+objects <- names(sweep_objects)
+for (name in objects) eval(bquote(delayedAssign(.(name), .(sweep_objects[[name]]))), inputs)
 calls <- as.list(c(fitting_calls, if (who != "mu") other_calls))
 names(calls) <- vapply(calls, deparse1, "")
 if (who == "nmfkc") calls <- calls[!grepl(beyond_nmfkc, names(calls))]
@@ -29,7 +26,7 @@ time_call <- function(call) {
     on.exit(setTimeLimit())
     timed(eval(call, inputs))$wall
   }
-  suppressWarnings(suppressMessages(mget(intersect(all.vars(call), names(sweep_objects)), inputs)))
+  suppressWarnings(suppressMessages(mget(intersect(all.vars(call), objects), inputs)))
   tryCatch(median_time(run(), run, 1), error = function(e) {
     if (is_ours) stop(e)
     if (grepl("time limit", conditionMessage(e))) Inf else NA

@@ -21,6 +21,13 @@ contract_cases <- withr::with_seed(1, {
   }))
 })
 
+predicted <- function(fit, data, n) {
+  if (inherits(fit, "nmfkc.net")) {
+    return(t(predict(fit, cbind(n, 1))))
+  }
+  if (is.null(data$A)) predict(fit, newY = data$Y[, n, drop = FALSE]) else predict(fit, data$A[, n, drop = FALSE])
+}
+
 for (name in names(contract_cases)) {
   case <- contract_cases[[name]]
   data <- case$data
@@ -58,14 +65,8 @@ for (name in names(contract_cases)) {
   })
 
   test_that(paste(name, "predicts a subset as the subset of its predictions, also after saving"), {
-    predicted <- function(fit, n) {
-      if (case$network) {
-        return(t(predict(fit, cbind(n, 1))))
-      }
-      if (is.null(data$A)) predict(fit, newY = Y[, n, drop = FALSE]) else predict(fit, data$A[, n, drop = FALSE])
-    }
-    expect_equal(predicted(fit, 3), predicted(fit, 1:9)[, 3, drop = FALSE], tolerance = 1e-3)
-    expect_identical(predicted(unserialize(serialize(fit, NULL)), 1:9), predicted(fit, 1:9))
+    expect_equal(predicted(fit, data, 3), predicted(fit, data, 1:9)[, 3, drop = FALSE], tolerance = 1e-3)
+    expect_identical(predicted(unserialize(serialize(fit, NULL)), data, 1:9), predicted(fit, data, 1:9))
   })
 
   test_that(paste(name, "fits one row and one column, and refuses Inf"), {
