@@ -11,7 +11,9 @@
 #' Without covariates, nothing in the loss holds the fit in masked cells. If over 1% are masked, `"als"`
 #' grows its start a few components at a time on the observed cells. If the fit then varies far more in
 #' the masked cells than the observed ones do, it runs again with them observed at their rows' means, at a
-#' share `guard` (0.001, then 0.01, then 0.1) of the rows' mean weight. `summary()` then says so.
+#' share `guard` (0.001, then 0.01, then 0.1) of the rows' mean weight. If it is still far from
+#' those means scaled to each sample, they are observed there instead, at a share of up to 1/3 that grows
+#' with the noise. `summary()` then says so.
 #'
 #' Under `"KL"` the loss is \eqn{\sum W (\hat Y - Y \log \hat Y)}{sum(W * (fit - Y * log(fit)))}, and the
 #' updates are always multiplicative. By default they start from a least-squares fit without zeros, and

@@ -143,7 +143,9 @@ and without weights gives the numbers of the package \pkg{nmfkc}.
 Without covariates, nothing in the loss holds the fit in masked cells. If over 1\% are masked, \code{"als"}
 grows its start a few components at a time on the observed cells. If the fit then varies far more in
 the masked cells than the observed ones do, it runs again with them observed at their rows' means, at a
-share \code{guard} (0.001, then 0.01, then 0.1) of the rows' mean weight. \code{summary()} then says so.
+share \code{guard} (0.001, then 0.01, then 0.1) of the rows' mean weight. If it is still far from
+those means scaled to each sample, they are observed there instead, at a share of up to 1/3 that grows
+with the noise. \code{summary()} then says so.
 
 Under \code{"KL"} the loss is \eqn{\sum W (\hat Y - Y \log \hat Y)}{sum(W * (fit - Y * log(fit)))}, and the
 updates are always multiplicative. By default they start from a least-squares fit without zeros, and

@@ -5,19 +5,26 @@
 
 #include "data/sides.h"
 
+// The masked cells, and a reference for them: the rank-1 fit profile[p] * sizes[n].
 typedef struct {
-  Sparse cells;   // of weight 0, among the listed exceptions
-  double *mean;   // P: of each row's observed cells
-  double *weight; // P: each row's mean weight
-  double allowed; // the pull (see below) beyond which a fit has run away
+  Sparse cells;    // of weight 0, among the listed exceptions
+  double *profile; // P
+  double *sizes;   // N
+  double *weight;  // P: each row's mean weight
+  double loss;     // of the reference, at the samples' mean weight
+  double allowed;  // the pull (see below) beyond which a fit has run away
 } MaskedCells;
 
 bool masks_cells(const WeightedTable *data);
 
+// With the rows' means for a reference.
 MaskedCells masked_cells_new(Exec *ex, const WeightedTable *data, const Sides *sides);
 
-// The sides with each masked cell observed at its row's mean, with `share` of the row's mean
-// weight.
+// With those means scaled to each sample, which is far closer where samples differ mainly in size.
+MaskedCells masked_cells_scaled(Exec *ex, const WeightedTable *data, const Sides *sides,
+                                const MaskedCells *means);
+
+// The sides with each masked cell observed at its reference, with `share` of its row's mean weight.
 Sides masked_cells_tethered(Exec *ex, const MaskedCells *masked, const Sides *sides, double share);
 
 // What a share of 1 adds to the loss of X V'.

@@ -25,7 +25,10 @@ const Factorisation *factorisation_new(Exec *ex, WeightedTable data, Mat A,
   if (A.v && settings->loss == LOSS_SQUARED) {
     problem->regression = regression_of_sides(ex, &problem->sides, A, settings, max_rank);
   } else if (max_rank > 0) {
-    if (masks_cells(&data)) problem->masked = masked_cells_new(ex, &data, &problem->sides);
+    if (masks_cells(&data)) {
+      problem->masked = masked_cells_new(ex, &data, &problem->sides);
+      problem->scaled = masked_cells_scaled(ex, &data, &problem->sides, &problem->masked);
+    }
     const int masked = sparse_count(problem->masked.cells);
     problem->grows = masked > GROWN_SHARE * data.Y.rows * data.Y.cols;
     // The spectral starts would fit the zeros in masked cells, so they see the rows' means there.
@@ -111,7 +114,7 @@ static AlsFit grown_start(Exec *ex, const Factorisation *problem, int rank, Mat 
     for (const int end = imin(rank, grown + imax(1, grown / 2)); grown < end; grown++)
       for (int p = 0; p < P; p++)
         AT(X, p, grown) =
-            problem->masked.mean[p] * noise_at((uint64_t)grown * (uint64_t)P + (uint64_t)p);
+            problem->masked.profile[p] * noise_at((uint64_t)grown * (uint64_t)P + (uint64_t)p);
     exec_release(ex, mark);
   }
 }
@@ -122,21 +125,47 @@ static AlsFit default_start(Exec *ex, const Factorisation *problem, const Start 
                                            : search_starts(ex, problem, start, rank, open);
 }
 
+static bool runs_away(Exec *ex, const Factorisation *problem, const MaskedCells *masked, Mat X,
+                      Mat V) {
+  return masked_cells_pull(ex, masked, &problem->sides, X, V) > masked->allowed;
+}
+
+static AlsFit tethered(Exec *ex, const Factorisation *problem, const MaskedCells *masked,
+                       double share, AlsFit fit, Mat open) {
+  const Sides sides = masked_cells_tethered(ex, masked, &problem->sides, share);
+  fit = run(ex, &sides, problem->settings, fit.X, fit.V, open);
+  fit.guard = share;
+  fit.objective -= share * masked_cells_pull(ex, masked, &problem->sides, fit.X, fit.V);
+  return fit;
+}
+
+// As a prior, the scaled reference would weigh the variance of the fit's residuals over that of its
+// own, which leaves a fit without noise alone. A sample's masked cells err together, so each gets a
+// third of that. With few degrees of freedom left, the residuals say nothing about the noise.
+static double prior_share(const Factorisation *problem, AlsFit fit) {
+  const double P = fit.X.rows, N = fit.V.rows, Q = fit.X.cols;
+  const double observed = P * N - sparse_count(problem->masked.cells);
+  const double left = observed - Q * (P + N - Q);
+  if (fit.objective >= problem->scaled.loss) return 0; // held back by penalties or a fixed X
+  if (left < 0.1 * observed || Q >= fmin(P, N)) return 1.0 / 3;
+  return fmin(fit.objective / left / (problem->scaled.loss / (observed - (P + N - 1))), 1) / 3;
+}
+
 // The guard: while the fit runs away in masked cells, it is run again with these tethered to their
-// rows' means, ever more firmly.
+// rows' means, ever more firmly. If it is still far from the scaled means, it is tethered to those.
 static AlsFit guarded(Exec *ex, const Factorisation *problem, AlsFit fit, Mat open) {
   static const double SHARES[] = {1e-3, 1e-2, 1e-1};
-  const MaskedCells *masked = &problem->masked;
-  double pull = masked_cells_pull(ex, masked, &problem->sides, fit.X, fit.V), share = 0;
-  for (size_t k = 0; k < sizeof SHARES / sizeof(double) && pull > masked->allowed; k++) {
-    share = SHARES[k];
-    const Sides tethered = masked_cells_tethered(ex, masked, &problem->sides, share);
-    fit = run(ex, &tethered, problem->settings, fit.X, fit.V, open);
-    pull = masked_cells_pull(ex, masked, &problem->sides, fit.X, fit.V);
+  const MaskedCells *means = &problem->masked, *scaled = &problem->scaled;
+  for (size_t k = 0; k < sizeof SHARES / sizeof(double); k++) {
+    if (!runs_away(ex, problem, means, fit.X, fit.V)) break;
+    fit = tethered(ex, problem, means, SHARES[k], fit, open);
   }
-  fit.guard = share;
-  fit.objective -= share * pull;
-  return fit;
+  const Mat profile = mat_view(scaled->profile, fit.X.rows, 1);
+  const Mat sizes = mat_view(scaled->sizes, fit.V.rows, 1);
+  const double share = prior_share(problem, fit);
+  const bool needs_prior = share > 1e-4 && runs_away(ex, problem, scaled, fit.X, fit.V) &&
+                           !runs_away(ex, problem, means, profile, sizes);
+  return needs_prior ? tethered(ex, problem, scaled, share, fit, open) : fit;
 }
 
 static Fit alternating_fit(Exec *ex, const Factorisation *problem, int rank, const Start *start,

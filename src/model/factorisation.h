@@ -15,7 +15,7 @@ typedef struct {
   const Settings *settings;
   Mat U;                        // leading left singular vectors, under "als"
   Sides compressed;             // on them
-  MaskedCells masked;           // under "als", if the weights are uneven
+  MaskedCells masked, scaled;   // under "als", if there are any; with each reference
   bool grows;                   // so many are masked that the start is grown
   const Regression *regression; // for "als" with covariates under squared error
 } Factorisation;

@@ -196,6 +196,13 @@ test_that("masked cells stay near the data where an exact fit would run away", {
   expect_output(print(summary(nonnegative(replace(Y, cv$folds[[1]], NA), rank = 3))), "guard")
 })
 
+test_that("masked cells stay near the data where samples differ mainly in size", {
+  for (Y in list(matrix(AirPassengers, 12), t(MASS::crabs[4:8]), occupationalStatus)) {
+    losses <- quietly(nmfkc.ecv(Y, rank = 1:4))$objfunc
+    expect_lt(max(losses), 2.5 * losses[[1]])
+  }
+})
+
 test_that("spare components do not spoil the values imputed for masked cells", {
   for (seed in 1:4) {
     set.seed(seed)
