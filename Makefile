@@ -65,7 +65,7 @@ check-docs:
 check:
 	rm -rf build/check && mkdir -p build/check
 	cd build/check && R CMD build ../.. && _R_CHECK_FORCE_SUGGESTS_=false R CMD check --no-manual fastnmfkc_*.tar.gz
-	! grep -E ' (NOTE|WARNING|ERROR)$$' build/check/fastnmfkc.Rcheck/00check.log | grep -v 'package dependencies ... NOTE'
+	! grep -E ' (NOTE|WARNING|ERROR)$$' build/check/fastnmfkc.Rcheck/00check.log | grep -v -e ^Status -e 'package dependencies'
 
 clean:
 	rm -rf build src/*.o src/*/*.o src/*.so

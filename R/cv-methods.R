@@ -66,6 +66,12 @@ scale_for <- function(values, axis) {
   if (min(values, na.rm = TRUE) > 0 && diff(log10(range(values, na.rm = TRUE))) > 1) axis else ""
 }
 
+# The height that a legend of so many `lines` needs above the data, as a share of the data's.
+legend_room <- function(lines) {
+  share <- min(0.85 * (lines + 1) * graphics::par("csi") / graphics::par("pin")[2], 0.5)
+  share / (1 - share)
+}
+
 plot_losses <- function(cv, title, ...) {
   table <- as.data.frame(cv)[order(cv$rank), ]
   low <- table$objfunc - table$objfunc.se
@@ -73,8 +79,8 @@ plot_losses <- function(cv, title, ...) {
   shown <- c(table$objfunc, low, high, cv$objfunc.null)
   log <- scale_for(shown, "y")
   limits <- range(shown, na.rm = TRUE)
-  # Room above the data for the legend.
-  limits[2] <- if (log == "y") limits[2] * (limits[2] / limits[1])^0.25 else limits[2] + 0.25 * diff(limits)
+  room <- legend_room(2)
+  limits[2] <- if (log == "y") limits[2] * (limits[2] / limits[1])^room else limits[2] + room * diff(limits)
   draw_with(graphics::plot, list(
     x = table$rank, y = table$objfunc, type = "b", pch = 19, ylim = limits, log = log, xaxt = "n",
     xlab = "Rank", ylab = "Held-out loss", main = title

@@ -97,8 +97,8 @@ plot.nmf.rank <- function(x, ...) {
   }
   table <- x$criteria[order(x$criteria$rank), ]
   draw_with(graphics::plot, list(
-    x = table$rank, y = table$r.squared, type = "b", pch = 19, ylim = c(0, 1.3), xaxt = "n", yaxp = c(0, 1, 5),
-    xlab = "Rank", ylab = "", main = x$main
+    x = table$rank, y = table$r.squared, type = "b", pch = 19, ylim = c(0, 1 + legend_room(3)),
+    xaxt = "n", yaxp = c(0, 1, 5), xlab = "Rank", ylab = "", main = x$main
   ), ...)
   whole_number_axis(table$rank, ...)
   graphics::lines(table$rank, table$effective.rank.index, type = "b", pch = 1, lty = 3)
