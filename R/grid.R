@@ -10,6 +10,13 @@ score_names <- c(
   "weight", "loss", "null.loss", "squared.error", "y", "y2", "labelled", "correct", "steps", "converged"
 )
 
+# In the order of HoldoutKind in src/select/holdout.h.
+holdout_kinds <- c("cells", "columns", "kernel columns")
+
+holdout_kind <- function(by.column, kernel = FALSE) {
+  match(if (!by.column) "cells" else if (kernel) "kernel columns" else "columns", holdout_kinds) - 1L
+}
+
 call_grid <- function(routine, arguments, runtime) {
   switch(routine,
     regression = .Call(ffi_regression_grid, arguments, runtime),

@@ -53,7 +53,7 @@ column_cv_samples <- function(samples) {
   if (!isTRUE(attr(A, "function.name") %in% c("nmfkc.kernel", "nmfkc.kernel.gaussian"))) {
     return(if (all(diag(A) == 1) && sum(A) == nrow(A)) with_covariates(samples, NULL) else samples)
   }
-  if (is_symmetric(A)) samples$refit <- function(held) with_covariates(samples, A[-held, , drop = FALSE])
+  samples$is.kernel <- is_symmetric(A)
   samples
 }
 

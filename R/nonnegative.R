@@ -101,6 +101,8 @@ uses_moments <- function(samples, options, by.cell) {
 nonnegative_model <- function(samples, ranks, options, holds = "nothing") {
   shape <- samples$shape
   by.column <- holds == "columns"
+  kernel <- isTRUE(samples$is.kernel)
+  own_columns <- by.column && any(kernel, is.null(shape$D))
   on_moments <- uses_moments(samples, options, holds == "cells")
   takes_ridge <- on_moments || all(!is.null(samples$A), options$method == "EU", options$solver == "als")
   if (!takes_ridge && options$ridge > 0) {
@@ -111,12 +113,12 @@ nonnegative_model <- function(samples, ranks, options, holds = "nothing") {
   list(
     routine = if (on_moments) "regression" else "table", width = if (by.column) shape$P else 1,
     most.rank = if (shape$P == 1) 1L, back = identity,
-    arguments = c(data, list(by.column = by.column, settings = core_settings(options, shape$D, TRUE))),
+    arguments = c(data, list(holds = holdout_kind(by.column, kernel), settings = core_settings(options, shape$D, TRUE))),
     starts = function(held, seed) {
       options$seed <- seed
       # Only evaluated by a start that reads the data.
       delayedAssign("Y", filled_responses(training_samples(dense_samples(samples, "This start"), held, by.column)))
-      function(rank) nonnegative_starts(Y, shape, rank, options, if (by.column) held)
+      function(rank) nonnegative_starts(Y, shape, rank, options, if (own_columns) held)
     }
   )
 }
@@ -143,11 +145,11 @@ filled_responses <- function(samples) {
   Y + (W == 0) * rowSums(Y) / (rowSums(W > 0) + 1e-10)
 }
 
-# Without covariates, a given C.init loses the `held` columns.
+# A given C.init loses the `held` columns, if its columns are the samples.
 nonnegative_starts <- function(Y, shape, rank, options, held) {
   anchors <- find_anchors(options$X.anchor, Y, rank, shape$D %||% shape$N)
   C <- if (!is.null(options$C.init)) given_coefficients(options$C.init, shape, rank, non.negative = TRUE)
-  if (is.null(shape$D) && !is.null(held)) C <- C[, -held, drop = FALSE]
+  if (!is.null(held)) C <- C[, -held, drop = FALSE]
   common <- list(anchors = if (!is.null(anchors)) anchors - 1L)
   restarts <- if (options$solver == "als" && options$X.restriction != "fixed") seq_len(options$nstart)[-1]
   c(

@@ -162,7 +162,7 @@ signed_model <- function(samples, ranks, options, by.column = FALSE) {
     routine = "regression", width = if (by.column) samples$shape$P else 1, back = reduced$back,
     arguments = c(
       moment_arguments(replace(samples, "A", reduced["A"])),
-      list(by.column = by.column, settings = core_settings(options, samples$shape$D))
+      list(holds = holdout_kind(by.column), settings = core_settings(options, samples$shape$D))
     ),
     starts = function(held, seed) {
       options$seed <- seed

@@ -13,7 +13,8 @@ resident <- function(field) {
   1024 * as.numeric(c(gsub("\\D", "", grep(field, status, value = TRUE)), 0)[1])
 }
 
-data <- if (is_ours) row$data() else row$their.data()
+# Made in a forked process, or the call would reuse the memory that making it left free.
+data <- parallel::mccollect(parallel::mcparallel(if (is_ours) row$data() else row$their.data()))[[1]]
 run <- if (is_ours) row$ours else row$theirs
 invisible(gc())
 if (file.exists("/proc/self/clear_refs")) cat("5", file = "/proc/self/clear_refs")

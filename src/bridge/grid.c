@@ -76,7 +76,7 @@ SEXP regression_grid_entry(Exec *ex, SEXP arguments) {
                          NULL,
                          &settings,
                          coding,
-                         flag_field(arguments, "by.column"),
+                         (HoldoutKind)int_field(arguments, "holds"),
                          settings.nonnegative ? nonnegative_fit : signed_fit};
   SEXP gram = field(arguments, "gram");
   Moments moments = {.S = mat_field(gram, "S"), .G = mat_field(gram, "G0")};
@@ -94,7 +94,7 @@ SEXP table_grid_entry(Exec *ex, SEXP arguments) {
   const Settings settings = as_settings(field(arguments, "settings"));
   const Grid grid = as_grid(ex, arguments);
   const TableGrid task = {as_weighted_table(field(arguments, "data")), mat_field(arguments, "A"),
-                          &settings, flag_field(arguments, "by.column")};
+                          &settings, (HoldoutKind)int_field(arguments, "holds")};
   table_grid_run(ex, &grid, &task);
   return from_grid(&grid, arguments);
 }

@@ -85,9 +85,12 @@ static double weight_at(const Tally *t, int i, int j) {
 
 static void add_column(Exec *ex, Tally *t, int j) {
   const Table *Y = &t->data->Y;
-  const Column column = table_column(Y, j), later = table_column(Y, imin(j + 2, Y->cols - 1));
-  for (int k = 0; later.row && k < imin(later.count, 64); k++)
+  const Column column = table_column(Y, j), later = table_column(Y, imin(j + 4, Y->cols - 1));
+  for (int k = 0; later.row && k < imin(later.count, 64); k++) {
+    if (t->symmetric && later.row[k] > j + 4) break;
     __builtin_prefetch(&AT(t->L, later.row[k], 0));
+    __builtin_prefetch(&AT(t->L, later.row[k], t->L.down - 1));
+  }
   for (int k = 0; k < column.count; k++) {
     const int i = column_row(column, k);
     const double y = column_value(column, k),

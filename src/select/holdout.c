@@ -30,24 +30,60 @@ static void sum_columns(Exec *ex, const Holdout *holdout, const int *columns, in
   }
 }
 
-Holdout holdout_new(Exec *ex, Samples samples, const WeightedTable *table, bool by_column) {
+Holdout holdout_new(Exec *ex, Samples samples, const WeightedTable *table, HoldoutKind kind) {
   const int P = table ? table->Y.rows : samples.Y.rows, N = table ? table->Y.cols : samples.Y.cols;
-  Holdout holdout = {samples, table, P, by_column, vec_zeros(ex, P), vec_zeros(ex, P)};
+  Holdout holdout = {samples, table, P, kind, vec_zeros(ex, P), vec_zeros(ex, P)};
   sum_columns(ex, &holdout, NULL, N, holdout.row_weights, holdout.row_sums);
   for (int p = 0; p < P; p++) holdout.mean += holdout.row_sums[p];
   holdout.mean /= ex->kernels->absolute_sum(P, holdout.row_weights);
   return holdout;
 }
 
+static bool by_column(const Holdout *holdout) {
+  return holdout->kind != HOLD_CELLS;
+}
+
+Split holdout_kept(Exec *ex, Split split, int N) {
+  int *kept = exec_zeros(ex, (size_t)N, sizeof(int)), count = 0;
+  for (int i = 0; i < split.count; i++) kept[split.items[i]] = 1;
+  for (int n = 0; n < N; n++)
+    if (!kept[n]) kept[count++] = n;
+  return (Split){kept, count};
+}
+
+Mat holdout_covariates(Exec *ex, const Holdout *holdout, Split split, Mat A, Split columns) {
+  if (holdout->kind != HOLD_KERNEL_COLUMNS) return mat_gather(ex, A, columns.items, columns.count);
+  const Split rows = holdout_kept(ex, split, A.rows);
+  const Mat part = mat_new(ex, rows.count, columns.count);
+  for (int j = 0; j < columns.count; j++) {
+    const double *column = mat_col(A, columns.items[j]);
+    for (int i = 0; i < rows.count; i++) mat_col(part, j)[i] = column[rows.items[i]];
+  }
+  return part;
+}
+
+static Samples kernel_training(Exec *ex, const Holdout *holdout, Split split) {
+  const Samples *all = &holdout->samples;
+  const Split kept = holdout_kept(ex, split, all->Y.cols);
+  Samples training = {mat_gather(ex, all->Y, kept.items, kept.count),
+                      holdout_covariates(ex, holdout, split, all->A, kept)};
+  if (all->W.v) training.W = mat_gather(ex, all->W, kept.items, kept.count);
+  double *weights = all->column_weights ? vec_new(ex, kept.count) : NULL;
+  for (int n = 0; n < kept.count && weights; n++) weights[n] = column_weight(all, kept.items[n]);
+  training.column_weights = weights;
+  return training;
+}
+
 Samples holdout_training(Exec *ex, const Holdout *holdout, Split split) {
   const Samples *all = &holdout->samples;
   if (split.count == 0) return *all;
+  if (holdout->kind == HOLD_KERNEL_COLUMNS) return kernel_training(ex, holdout, split);
   const int P = all->Y.rows, N = all->Y.cols;
-  const bool cell_weights = all->W.v || !holdout->by_column;
+  const bool cell_weights = all->W.v || !by_column(holdout);
   const Mat W = all->W.v ? mat_clone(ex, all->W) : mat_new(ex, cell_weights ? P : 1, N);
   for (int n = 0; n < N && !all->W.v; n++) mat_fill(mat_cols(W, n, 1), column_weight(all, n));
   for (int i = 0; i < split.count; i++) {
-    if (holdout->by_column) {
+    if (by_column(holdout)) {
       mat_fill(mat_cols(W, split.items[i], 1), 0);
     } else {
       W.v[split.items[i]] = 0;
@@ -57,8 +93,9 @@ Samples holdout_training(Exec *ex, const Holdout *holdout, Split split) {
                       : (Samples){all->Y, all->A, .column_weights = W.v};
 }
 
-Mat holdout_columns(Exec *ex, const Holdout *holdout, Split split, Mat M) {
-  return holdout->by_column ? mat_gather(ex, M, split.items, split.count) : M;
+Mat holdout_scores(Exec *ex, const Holdout *holdout, Split split, Mat C, Mat A) {
+  return mat_product(ex, C,
+                     by_column(holdout) ? holdout_covariates(ex, holdout, split, A, split) : A);
 }
 
 typedef struct {
@@ -76,8 +113,8 @@ static Cell read_cell(const Holdout *holdout, int index) {
 
 static double *training_means(Exec *ex, const Holdout *holdout, Split split) {
   double *means = vec_zeros(ex, holdout->P), *held_weights = vec_zeros(ex, holdout->P);
-  if (holdout->by_column) sum_columns(ex, holdout, split.items, split.count, held_weights, means);
-  for (int i = 0; i < split.count && !holdout->by_column; i++) {
+  if (by_column(holdout)) sum_columns(ex, holdout, split.items, split.count, held_weights, means);
+  for (int i = 0; i < split.count && !by_column(holdout); i++) {
     const Cell c = read_cell(holdout, split.items[i]);
     held_weights[c.p] += c.w;
     means[c.p] += c.w * c.y;
@@ -112,7 +149,7 @@ static void score_columns(Exec *ex, const Holdout *holdout, Split split, Mat X, 
 void holdout_score(Exec *ex, const Holdout *holdout, Split split, Mat X, Mat B, Scorer *scorer) {
   const double *baseline = training_means(ex, holdout, split);
   scorer->centre = holdout->mean;
-  if (holdout->by_column) {
+  if (by_column(holdout)) {
     score_columns(ex, holdout, split, X, B, baseline, scorer);
     return;
   }

@@ -1,8 +1,6 @@
 #include "select/regression_grid.h"
 
-#include "linalg/product.h"
 #include "select/fold_moments.h"
-#include "select/holdout.h"
 
 typedef struct {
   const Grid *grid;
@@ -47,21 +45,21 @@ static Fit fit(Exec *ex, const void *specialised, const Start *start) {
 static void score(Exec *ex, const void *prepared, const Fit *best, Scorer *scorer) {
   const Stage *stage = prepared;
   const Holdout *holdout = &stage->context->holdout;
-  const Mat A = holdout_columns(ex, holdout, stage->split, holdout->samples.A);
-  holdout_score(ex, holdout, stage->split, best->X, mat_product(ex, best->C, A), scorer);
+  const Mat B = holdout_scores(ex, holdout, stage->split, best->C, holdout->samples.A);
+  holdout_score(ex, holdout, stage->split, best->X, B, scorer);
 }
 
 void regression_grid_run(Exec *ex, const Grid *grid, const RegressionGrid *task) {
   const Samples samples = samples_simplify(ex, task->samples);
   Context context = {grid, task, .holdout = {samples}};
-  if (!grid->keep_fits) context.holdout = holdout_new(ex, samples, NULL, task->by_column);
-  const bool masked = samples.W.v || (!grid->keep_fits && !task->by_column);
-  if (!grid->keep_fits && !masked)
+  if (!grid->keep_fits) context.holdout = holdout_new(ex, samples, NULL, task->holds);
+  const bool copies = samples.W.v || (!grid->keep_fits && task->holds != HOLD_COLUMNS);
+  if (!copies && grid->split_count > 1)
     context.fold_moments = fold_moments_new(ex, grid, &context.holdout.samples, task->coding);
   const double D = samples.A.rows, P = samples.Y.rows, N = samples.Y.cols;
   const GridModel model = {&context,
                            .split_bytes =
-                               8 * (5 * D * (D + P) + (masked ? (4 * P + 2 * D) * N : N)),
+                               8 * (5 * D * (D + P) + (copies ? (4 * P + 2 * D) * N : N)),
                            .cell_bytes = 8 * D * (D + P),
                            prepare,
                            specialise,

@@ -3,14 +3,14 @@
 #define FASTNMFKC_REGRESSION_GRID_H
 
 #include "model/regression.h"
-#include "select/grid.h"
+#include "select/holdout.h"
 
 typedef struct {
   Samples samples;
   const Moments *moments; // in place of the samples, or NULL
   const Settings *settings;
   Coding coding;
-  bool by_column;
+  HoldoutKind holds;
   Fit (*fit)(Exec *ex, const RankedRegression *problem, const Start *start);
 } RegressionGrid;
 

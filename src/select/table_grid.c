@@ -1,9 +1,7 @@
 #include "select/table_grid.h"
 
-#include "linalg/product.h"
 #include "model/factorisation.h"
 #include "model/nonnegative.h"
-#include "select/holdout.h"
 
 typedef struct {
   const Grid *grid;
@@ -25,15 +23,12 @@ static const void *prepare(Exec *ex, const void *shared, int index) {
   const Split split = context->grid->splits[index];
   WeightedTable data = task->data;
   Mat A = task->A;
-  if (split.count > 0 && !task->by_column)
+  if (split.count > 0 && task->holds == HOLD_CELLS) {
     data = weighted_table_without(ex, &data, split.items, split.count);
-  if (split.count > 0 && task->by_column) {
-    int *kept = exec_zeros(ex, (size_t)data.Y.cols, sizeof(int)), count = 0;
-    for (int i = 0; i < split.count; i++) kept[split.items[i]] = 1;
-    for (int n = 0; n < data.Y.cols; n++)
-      if (!kept[n]) kept[count++] = n;
-    data = weighted_table_columns(ex, &data, kept, count);
-    if (A.v) A = mat_gather(ex, A, kept, count);
+  } else if (split.count > 0) {
+    const Split kept = holdout_kept(ex, split, data.Y.cols);
+    data = weighted_table_columns(ex, &data, kept.items, kept.count);
+    if (A.v) A = holdout_covariates(ex, &context->holdout, split, A, kept);
   }
   Stage *stage = exec_alloc(ex, 1, sizeof(Stage));
   *stage = (Stage){context, split,
@@ -63,8 +58,8 @@ static void score(Exec *ex, const void *prepared, const Fit *best, Scorer *score
   const Split split = stage->split;
   Mat B = best->C;
   if (task->A.v) {
-    B = mat_product(ex, best->C, holdout_columns(ex, holdout, split, task->A));
-  } else if (task->by_column) {
+    B = holdout_scores(ex, holdout, split, best->C, task->A);
+  } else if (task->holds != HOLD_CELLS) {
     B = factorisation_scores(ex, weighted_table_columns(ex, &task->data, split.items, split.count),
                              task->settings, best->X);
   }
@@ -73,8 +68,7 @@ static void score(Exec *ex, const void *prepared, const Fit *best, Scorer *score
 
 void table_grid_run(Exec *ex, const Grid *grid, const TableGrid *task) {
   Context context = {grid, task};
-  if (!grid->keep_fits)
-    context.holdout = holdout_new(ex, (Samples){0}, &task->data, task->by_column);
+  if (!grid->keep_fits) context.holdout = holdout_new(ex, (Samples){0}, &task->data, task->holds);
   const Table *Y = &task->data.Y;
   const double listed = sparse_count(task->data.exceptions) + (double)grid->splits[0].count;
   const double D = task->A.rows, factors = 8 * ((double)Y->rows + Y->cols) * grid->max_rank;

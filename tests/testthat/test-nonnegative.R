@@ -225,6 +225,19 @@ test_that("the planted rank is found, and nothing leaks", {
   }
 })
 
+test_that("a fold of a kernel of the samples loses its rows too, under every loss, solver and weight", {
+  K <- nmfkc.kernel(A)
+  held <- c(30, 2, 17, 8)
+  set.seed(1)
+  for (W in list(matrix(1, nrow(Y), 40), matrix(rexp(40), nrow(Y), 40, byrow = TRUE), Y + 0.1)) {
+    for (options in list(list(), list(solver = "mu"), list(method = "KL"))) {
+      cv <- quietly(do.call(nmfkc.cv, c(list(Y, K, Y.weights = W, folds = list(held, 1), pred = TRUE), options)))
+      fit <- quietly(do.call(nonnegative, c(list(Y[, -held], K[-held, -held], Y.weights = W[, -held]), options)))
+      expect_equal(cv$pred[, held, 1], fit$X %*% fit$C %*% K[-held, held], tolerance = 1e-6, ignore_attr = TRUE)
+    }
+  }
+})
+
 test_that("with a kernel the default predicts held-out samples as well as mu", {
   tables <- list(
     list(iris[1:4], nmfkc.class(iris$Species)),

@@ -1,7 +1,7 @@
 // Kernels that gather rows of a dense matrix by index. The rows are padded to whole vectors.
 #include "linalg/kernels/lanes.h"
 
-enum { MOST_ROW_VECTORS = 6, GATHER_AHEAD = 24, LINE = 8 };
+enum { MOST_ROW_VECTORS = 6, GATHER_AHEAD = 64, LINE = 8 };
 
 INLINE void cross_columns(const Sparse *S, int first, int count, const double *X, ptrdiff_t width,
                           double *out, const int vectors) {
