@@ -100,16 +100,33 @@ double features_peak(Exec *ex, const FeatureMap *map, Mat U) {
   return peak;
 }
 
+typedef struct {
+  const FeatureMap *map;
+  Mat Y, U;
+  Mat sums; // of the covariates, a column per run
+} Stream;
+
+static void add_feature_run(Exec *ex, const void *context, Moments *moments, int run, int first,
+                            int count) {
+  const Stream *stream = context;
+  const Mat U = mat_cols(stream->U, first, count), Y = mat_cols(stream->Y, first, count);
+  const Mat buffer = mat_new(ex, feature_count(stream->map), imin(count, STREAMED_COLUMNS));
+  for (int at = 0; at < count; at += buffer.cols) {
+    const Mat Z = feature_block(ex, stream->map, U, at, buffer);
+    moments_add_samples(ex, moments, &(Samples){mat_cols(Y, at, Z.cols), Z});
+    for (int n = 0; n < Z.cols; n++)
+      ex->kernels->axpy(Z.rows, 1, mat_col(Z, n), mat_col(stream->sums, run));
+  }
+}
+
 Moments features_moments(Exec *ex, const FeatureMap *map, Mat Y, Mat U, double *sums) {
   const int D = map->omega.v ? feature_count(map) : U.rows;
-  Moments moments = moments_empty(ex, (Frame){CODING_RAW, D, .intercept = -1}, Y.rows);
-  const Mat buffer = mat_new(ex, feature_count(map), imin(U.cols, STREAMED_COLUMNS));
+  const Stream stream = {map, Y, U, mat_zeros(ex, D, MOST_RUNS)};
+  Moments moments = moments_by_runs(ex, (Frame){CODING_RAW, D, .intercept = -1}, Y.rows, U.cols,
+                                    add_feature_run, &stream);
   mat_fill(mat_view(sums, D, 1), 0);
-  for (int first = 0; first < U.cols; first += buffer.cols) {
-    const Mat Z = feature_block(ex, map, U, first, buffer);
-    moments_add_samples(ex, &moments, &(Samples){mat_cols(Y, first, Z.cols), Z});
-    for (int n = 0; n < Z.cols; n++) ex->kernels->axpy(D, 1, mat_col(Z, n), sums);
-  }
+  for (int run = 0; run < MOST_RUNS; run++)
+    ex->kernels->axpy(D, 1, mat_col(stream.sums, run), sums);
   moments_finish(ex, &moments);
   return moments;
 }

@@ -7,6 +7,8 @@
 
 // Long enough for the products to run at full speed, short enough to stay in cache between them.
 enum { BLOCK_COLUMNS = 640 };
+// A run this long dwarfs the cost of its own sums, which together get this much memory.
+enum { LEAST_RUN = 2000, RUN_BYTES = 1 << 27 };
 
 Moments moments_empty(Exec *ex, Frame frame, int P) {
   return (Moments){
@@ -58,6 +60,42 @@ void moments_add(const Exec *ex, Moments *moments, const Moments *more) {
   moments->count += more->count;
 }
 
+typedef struct {
+  AddRun add;
+  const void *context;
+  int N, length;
+  Moments moments[MOST_RUNS];
+} Runs;
+
+static void take_run(Exec *ex, void *context, int run) {
+  Runs *runs = context;
+  Moments *moments = &runs->moments[run];
+  const int first = run * runs->length;
+  mat_fill(moments->S, 0);
+  mat_fill(moments->G, 0);
+  runs->add(ex, runs->context, moments, run, first, imin(runs->length, runs->N - first));
+}
+
+// Threads that share one sum wait on each other's caches, so each run has its own. Their number
+// follows from the sizes alone.
+Moments moments_by_runs(Exec *ex, Frame frame, int P, int N, AddRun add, const void *context) {
+  const double bytes = 8.0 * frame.D * (frame.D + (double)P);
+  const double most =
+      ex->team->use_blas ? 1 : fmin(fmin(MOST_RUNS, 1.0 * N / LEAST_RUN), RUN_BYTES / bytes);
+  int count = 1;
+  while (2 * count <= most) count *= 2;
+  Runs runs = {add, context, N, ceil_div(N, count)};
+  Mark mark = exec_mark(ex);
+  for (int run = 0; run < count; run++) {
+    runs.moments[run] = (Moments){frame, mat_new(ex, frame.D, frame.D), mat_new(ex, P, frame.D)};
+    if (run == 0) mark = exec_mark(ex);
+  }
+  exec_for(ex, count, take_run, &runs);
+  for (int run = 1; run < count; run++) moments_add(ex, runs.moments, &runs.moments[run]);
+  exec_release(ex, mark);
+  return runs.moments[0];
+}
+
 static void clear_covariate(const Moments *moments, int d) {
   mat_fill(mat_rows(moments->S, d, 1), 0);
   mat_fill(mat_cols(moments->S, d, 1), 0);
@@ -91,9 +129,19 @@ void moments_finish(Exec *ex, Moments *moments) {
   if (moments->frame.shift && moments->count > 0) recentre(ex, moments);
 }
 
+static void add_sample_run(Exec *ex, const void *context, Moments *moments, int run, int first,
+                           int count) {
+  const Samples *all = context;
+  (void)run;
+  moments_add_samples(
+      ex, moments,
+      &(Samples){mat_cols(all->Y, first, count), mat_cols(all->A, first, count),
+                 .column_weights = all->column_weights ? all->column_weights + first : NULL});
+}
+
 Moments moments_of(Exec *ex, const Samples *samples, Coding coding) {
-  Moments moments = moments_empty(ex, frame_new(ex, samples, coding), samples->Y.rows);
-  moments_add_samples(ex, &moments, samples);
+  Moments moments = moments_by_runs(ex, frame_new(ex, samples, coding), samples->Y.rows,
+                                    samples->A.cols, add_sample_run, samples);
   moments_finish(ex, &moments);
   return moments;
 }

@@ -22,6 +22,14 @@ void moments_add_samples(Exec *ex, Moments *moments, const Samples *samples);
 // Adds unfinished moments that have the same frame.
 void moments_add(const Exec *ex, Moments *moments, const Moments *more);
 
+// Adds `count` of the samples, from column `first`; they are run number `run` of MOST_RUNS at most.
+enum { MOST_RUNS = 16 };
+typedef void (*AddRun)(Exec *ex, const void *context, Moments *moments, int run, int first,
+                       int count);
+
+// The unfinished moments of N samples, taken in runs on all threads.
+Moments moments_by_runs(Exec *ex, Frame frame, int P, int N, AddRun add, const void *context);
+
 // Completes S and, in a centred frame, moves the centre to the exact mean of what was added.
 void moments_finish(Exec *ex, Moments *moments);
 
