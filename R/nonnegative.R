@@ -113,7 +113,9 @@ nonnegative_model <- function(samples, ranks, options, holds = "nothing") {
   list(
     routine = if (on_moments) "regression" else "table", width = if (by.column) shape$P else 1,
     most.rank = if (shape$P == 1) 1L, back = identity,
-    arguments = c(data, list(holds = holdout_kind(by.column, kernel), settings = core_settings(options, shape$D, TRUE))),
+    arguments = c(data, list(
+      holds = holdout_kind(by.column, kernel), settings = core_settings(options, shape$D, TRUE)
+    )),
     starts = function(held, seed) {
       options$seed <- seed
       # Only evaluated by a start that reads the data.

@@ -11,7 +11,7 @@ squared_error <- function(Y, fit) {
 }
 
 # To time reaching the peer's loss, the fit stops early and skips its statistics.
-loose <- 1e-2
+loose <- 3e-3
 
 plain_rows <- function(name, data) {
   row <- function(ours) {
