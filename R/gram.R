@@ -84,7 +84,7 @@ nmfkc.kernel.gram <- function(Y, U, V, beta = NULL, block.size = NULL, ..., pars
     if (is.null(dim(V)) && length(V) == 1) {
       method <- check_choice(landmarks, "landmarks", c("kmeans++", "kmeans", "random"))
     }
-    found <- with_seed(check_seed(seed), find_landmarks(U, V, method, sample.size))
+    found <- with_seed(check_seed(seed), find_landmarks(U, V, method, sample.size, cores))
     if (kernel == "Gaussian") beta <- beta %||% nmfkc.kernel.beta.nearest.med(found$sample, found$V, cores = cores)$beta
     pars <- list(
       type = "nystrom", landmarks = found$V, kernel = kernel, params = kernel_params(kernel, beta, degree), beta = beta,
@@ -98,7 +98,7 @@ nmfkc.kernel.gram <- function(Y, U, V, beta = NULL, block.size = NULL, ..., pars
 }
 
 # The landmarks `V`, and the `sample` of U's columns that they were drawn from.
-find_landmarks <- function(U, V, method, sample.size) {
+find_landmarks <- function(U, V, method, sample.size, cores) {
   sample <- U[, sort(pick_columns(ncol(U), sample.size)), drop = FALSE]
   if (method == "supplied") {
     return(list(V = as_inputs(as_new_samples(V, "V", nrow(U), rownames(U)), "V"), sample = sample))
@@ -106,10 +106,11 @@ find_landmarks <- function(U, V, method, sample.size) {
   if (check_count(V, "V") > ncol(sample)) {
     abort("argument", "{.arg V} asks for more landmarks than the {ncol(sample)} samples.")
   }
+  search <- list(nstart = 5, iter.max = 100, cores = cores)
   centres <- switch(
     method,
-    "kmeans++" = seeded_centres(sample, V, 100),
-    kmeans = cluster_centres(sample, V, list(nstart = 5, iter.max = 100))
+    "kmeans++" = seeded_centres(sample, V, search),
+    kmeans = cluster_centres(sample, V, search)
   )
   list(V = centres %||% sample[, sample.int(ncol(sample), V), drop = FALSE], sample = sample)
 }

@@ -1,14 +1,14 @@
 # Starts of X that use R's random numbers. They draw exactly as the package nmfkc does, so that
 # solver = "mu" reproduces its fits. The spectral start of "als" is in C.
 
-# `kmeans` holds the `nstart` and `iter.max` of stats::kmeans().
-draw_basis <- function(Y, rank, method, kmeans) {
+# `search` is for k-means.
+draw_basis <- function(Y, rank, method, search) {
   if (method != "runif") Y <- as_dense(Y, paste0("X.init = \"", method, "\""))
   X <- switch(method,
-    kmeans = cluster_centres(Y, rank, kmeans),
-    kmeansar = fill_zeros(cluster_centres(Y, rank, kmeans) %||% uniform_basis(nrow(Y), rank), Y),
+    kmeans = cluster_centres(Y, rank, search),
+    kmeansar = fill_zeros(cluster_centres(Y, rank, search) %||% uniform_basis(nrow(Y), rank), Y),
     "kmeans++" = ,
-    kmeanspp = if (ncol(Y) >= rank) seeded_centres(Y, rank, kmeans$iter.max),
+    kmeanspp = if (ncol(Y) >= rank) seeded_centres(Y, rank, search),
     nndsvd = if (rank <= min(dim(Y))) fill_zeros(nndsvd_basis(Y, rank), Y),
     spa = fill_zeros(anchored_basis(Y, spa_rows(Y, rank, "X.init")), Y)
   )
@@ -21,31 +21,6 @@ fill_zeros <- function(X, Y, where = TRUE) {
   zero <- X == 0 & where
   X[zero] <- stats::runif(sum(zero)) * mean(Y) / 100
   X
-}
-
-# NULL where k-means fails, as with fewer distinct samples than centres. A start need not have
-# converged, so its warnings say nothing to the user.
-cluster_centres <- function(Y, centers, kmeans) {
-  tryCatch(
-    t(suppressWarnings(stats::kmeans(t(Y), centers, kmeans$iter.max, kmeans$nstart %||% 1))$centers),
-    error = function(e) NULL
-  )
-}
-
-# k-means++ (Arthur and Vassilvitskii 2007).
-seeded_centres <- function(Y, count, iter.max) {
-  picked <- sample.int(ncol(Y), 1)
-  distance <- Inf
-  for (k in seq_len(count - 1)) {
-    distance <- pmin(distance, colSums((Y - Y[, picked[k]])^2))
-    picked[k + 1] <- sample.int(ncol(Y), 1, prob = if (any(distance > 0)) distance)
-  }
-  centres <- Y[, picked, drop = FALSE]
-  # stats::kmeans() would read a 1 x 1 matrix as the number of centres.
-  if (length(centres) == 1) {
-    return(centres)
-  }
-  cluster_centres(Y, t(centres), list(iter.max = iter.max)) %||% centres
 }
 
 # Boutsidis and Gallopoulos (2008).
@@ -143,7 +118,7 @@ cold_basis <- function(Y, rank, options, anchors) {
   } else if (is.matrix(options$X.init)) {
     given_basis(options$X.init, list(P = nrow(Y), rows = rownames(Y)), rank)
   } else {
-    pmax(draw_basis(Y, rank, options$X.init, list(nstart = 10, iter.max = 100)), 0)
+    pmax(draw_basis(Y, rank, options$X.init, list(nstart = 10, iter.max = 100, cores = options$cores)), 0)
   }
   # The updates of "mu" cannot leave an empty column; "als" fills one itself, in any units.
   empty <- options$solver == "mu" & colSums(X) < 1e-10
@@ -166,7 +141,8 @@ nonnegative_basis <- function(Y, P, rank, options, anchors, seed) {
   if (options$X.init == "runif") {
     return(with_seed(seed, if (tries > 1) best_uniform_basis(Y, rank, tries) else uniform_basis(P, rank)))
   }
-  draw <- function(Y) draw_basis(Y, rank, options$X.init, list(nstart = tries, iter.max = options$maxit))
+  search <- list(nstart = tries, iter.max = options$maxit, cores = options$cores)
+  draw <- function(Y) draw_basis(Y, rank, options$X.init, search)
   normalisable_basis(Y, draw, options$X.restriction, seed)
 }
 

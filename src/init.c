@@ -7,7 +7,7 @@
 // clang-format off
 #define ROUTINES(EACH) \
   EACH(regression_grid) EACH(table_grid) EACH(network_grid) \
-  EACH(features) EACH(feature_peak) EACH(feature_moments) EACH(nearest) \
+  EACH(features) EACH(feature_peak) EACH(feature_moments) EACH(nearest) EACH(kmeans) \
   EACH(predict) EACH(scores) EACH(statistics) EACH(table_statistics) \
   EACH(range) EACH(sparse_valid) EACH(symmetric) EACH(compress)
 // clang-format on

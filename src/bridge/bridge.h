@@ -52,6 +52,7 @@ SEXP symmetric_entry(Exec *ex, SEXP arguments);
 SEXP compress_entry(Exec *ex, SEXP arguments);
 SEXP table_statistics_entry(Exec *ex, SEXP arguments);
 SEXP nearest_entry(Exec *ex, SEXP arguments);
+SEXP kmeans_entry(Exec *ex, SEXP arguments);
 SEXP statistics_entry(Exec *ex, SEXP arguments);
 SEXP predict_entry(Exec *ex, SEXP arguments);
 SEXP features_entry(Exec *ex, SEXP arguments);

@@ -1,6 +1,7 @@
 // Entries that make one pass over the data.
 #include "bridge/bridge.h"
 #include "data/distances.h"
+#include "model/kmeans.h"
 #include "model/predict.h"
 #include "model/statistics.h"
 
@@ -71,6 +72,24 @@ SEXP nearest_entry(Exec *ex, SEXP arguments) {
   double *squares = vec_new(ex, U.cols);
   nearest_distances(ex, U, mat_field(arguments, "V"), flag_field(arguments, "self"), squares);
   return from_doubles(squares, U.cols);
+}
+
+SEXP kmeans_entry(Exec *ex, SEXP arguments) {
+  const Mat Y = mat_field(arguments, "Y");
+  SEXP picks = field(arguments, "picks");
+  const int K = Rf_nrows(picks), count = Rf_ncols(picks);
+  const char *names[] = {"centres", "squares", ""};
+  SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
+  SET_VECTOR_ELT(result, 0, new_matrix(Y.rows, Rf_length(picks)));
+  SET_VECTOR_ELT(result, 1, new_matrix(K, count));
+  Clustering *starts = exec_alloc(ex, (size_t)count, sizeof *starts);
+  for (int s = 0; s < count; s++)
+    starts[s] = (Clustering){INTEGER_RO(picks) + (ptrdiff_t)s * K,
+                             mat_cols(mat_field(result, "centres"), s * K, K),
+                             mat_col(mat_field(result, "squares"), s)};
+  kmeans(ex, Y, int_field(arguments, "rounds"), starts, count);
+  UNPROTECT(1);
+  return result;
 }
 
 SEXP range_entry(Exec *ex, SEXP arguments) {

@@ -109,6 +109,8 @@ typedef struct Kernels {
   void (*pack)(Mat A, double *panels);
   double (*dot)(ptrdiff_t n, const double *x, const double *y);
   double (*absolute_sum)(ptrdiff_t n, const double *x);
+  // The squared distances from x to `count` listed columns of M
+  void (*distances_to)(const double *x, Mat M, const int *listed, int count, double *out);
   // y += a * x
   void (*axpy)(ptrdiff_t n, double a, const double *x, double *y);
   // out = x * y, cell by cell

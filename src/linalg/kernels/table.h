@@ -13,6 +13,7 @@ const Kernels KERNEL_TABLE = {
     .power = power,
     .pack = pack,
     .dot = dot,
+    .distances_to = distances_to,
     .absolute_sum = absolute_sum,
     .axpy = axpy,
     .multiply = multiply,
