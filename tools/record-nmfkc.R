@@ -27,22 +27,15 @@ record(nmfkc.signed, c(
   calls("abs(Y), A, 2", c(non_negative, "warm.start = FALSE"))
 ), "nmfkc-signed.csv")
 
-record(
-  nmfkc.net,
-  calls(
-    sprintf("karate, 3, '%s'", c("tri", "bi", "signed")),
-    c(
-      "",
-      starts,
-      "X.restriction = 'none'",
-      "X.L2.ortho = 5",
-      "nstart = 3",
-      "diag.exclude = TRUE",
-      "Y.weights = karate + 1"
-    )
-  ),
-  "nmfkc-net.csv"
-)
+# The club's third eigenvalue is negative. There "nndsvd" meets an exact tie, which each BLAS rounds its own way.
+networks <- function(rank) sprintf("karate, %d, '%s'", rank, c("tri", "bi", "signed"))
+record(nmfkc.net, c(
+  calls(networks(3), c(
+    "", starts[-3], "X.restriction = 'none'", "X.L2.ortho = 5", "nstart = 3", "diag.exclude = TRUE",
+    "Y.weights = karate + 1"
+  )),
+  calls(networks(2), starts[3])
+), "nmfkc-net.csv")
 
 record(nmfkc, calls(
   c("abs(Y), NULL, 2", "abs(Y), abs(A), 2", "abs(Y), NULL, 2, method = 'KL'"), c(shared, non_negative)
