@@ -16,9 +16,9 @@
 #' with the noise. `summary()` then says so.
 #'
 #' Under `"KL"` the loss is \eqn{\sum W (\hat Y - Y \log \hat Y)}{sum(W * (fit - Y * log(fit)))}, and the
-#' updates are always multiplicative. By default they start from a least-squares fit without zeros, and
-#' stop when the divergence changes by less than `epsilon` of itself. `solver = "mu"` gives the
-#' published start and stopping rule.
+#' updates are always multiplicative. By default they start from a least-squares fit without zeros, are
+#' extrapolated, and stop when the divergence changes by less than `epsilon` of itself.
+#' `solver = "mu"` gives the published start, steps and stopping rule.
 #'
 #' @inheritParams nmfkc.signed
 #' @inheritParams formulas

@@ -148,9 +148,9 @@ those means scaled to each sample, they are observed there instead, at a share o
 with the noise. \code{summary()} then says so.
 
 Under \code{"KL"} the loss is \eqn{\sum W (\hat Y - Y \log \hat Y)}{sum(W * (fit - Y * log(fit)))}, and the
-updates are always multiplicative. By default they start from a least-squares fit without zeros, and
-stop when the divergence changes by less than \code{epsilon} of itself. \code{solver = "mu"} gives the
-published start and stopping rule.
+updates are always multiplicative. By default they start from a least-squares fit without zeros, are
+extrapolated, and stop when the divergence changes by less than \code{epsilon} of itself.
+\code{solver = "mu"} gives the published start, steps and stopping rule.
 }
 \examples{
 fit <- nmfkc(t(iris[1:4]), rank = 2)

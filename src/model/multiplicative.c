@@ -8,10 +8,10 @@ Ratio ratio_zeros(Exec *ex, Mat shape) {
   return (Ratio){mat_zeros(ex, shape.rows, shape.cols), mat_zeros(ex, shape.rows, shape.cols)};
 }
 
-void ratio_add_parts(Exec *ex, Ratio ratio, double sign, Mat M) {
+void ratio_add_parts(Exec *ex, Ratio ratio, double factor, Mat M) {
   const Mark mark = exec_mark(ex);
   const Mat positive = mat_new(ex, M.rows, M.cols), negative = mat_new(ex, M.rows, M.cols);
-  ex->kernels->split_signs((ptrdiff_t)mat_size(M), sign, M.v, positive.v, negative.v);
+  ex->kernels->split_signs((ptrdiff_t)mat_size(M), factor, M.v, positive.v, negative.v);
   mat_add(ex, ratio.above, 1, positive);
   mat_add(ex, ratio.below, 1, negative);
   exec_release(ex, mark);

@@ -10,8 +10,8 @@ typedef struct {
 
 Ratio ratio_zeros(Exec *ex, Mat shape);
 
-// Adds the positive part of M above the line and its negative part below; `sign` = -1 swaps them.
-void ratio_add_parts(Exec *ex, Ratio ratio, double sign, Mat M);
+// Adds the positive part of factor * M above the line and its negative part below.
+void ratio_add_parts(Exec *ex, Ratio ratio, double factor, Mat M);
 
 // M = M * (above / (below + offset))^power, cell by cell.
 void ratio_apply(const Exec *ex, Ratio ratio, double offset, double power, Mat M);

@@ -5,7 +5,8 @@
 // Under "mu", as published, F is taken once per step, normalising X does not rescale C, and the
 // recorded objective is the loss before the step plus the penalties after it. Under "als" the
 // divergence gets the updates of Lee and Seung (2001), each from the current fit, with no constant
-// that depends on the units of Y, and stops relative to the divergence itself.
+// that depends on the units of Y, and stops relative to the divergence itself. Its steps start from
+// an extrapolation of both factors, and are redone without it if they raise the objective.
 #include "model/table_mu.h"
 
 #include "linalg/product.h"
@@ -15,6 +16,9 @@
 #include "model/restriction.h"
 
 #include <math.h>
+
+// Keeps 0 / 0 away without depending on the units of Y.
+static const double TINY = 1e-290;
 
 typedef struct {
   const Factorisation *problem;
@@ -71,7 +75,7 @@ static void update_coefficients(Exec *ex, const TableMu *mu, Ratio ratio) {
   ratio = (Ratio){weighted(ex, mu, ratio.above), weighted(ex, mu, ratio.below)};
   if (A.v) ratio = (Ratio){mat_product(ex, A, ratio.above), mat_product(ex, A, ratio.below)};
   const double l1 = settings->penalty.l1 / (settings->loss == LOSS_SQUARED ? 2 : 1);
-  ratio_apply(ex, ratio, l1 + (mu->published ? NONNEGATIVE_OFFSET : 1e-290), 1, mu->V);
+  ratio_apply(ex, ratio, l1 + (mu->published ? NONNEGATIVE_OFFSET : TINY), 1, mu->V);
 }
 
 static Step table_step(Exec *ex, void *state) {
@@ -86,7 +90,7 @@ static Step table_step(Exec *ex, void *state) {
     const Ratio basis = side_terms(ex, mu, &sides->basis, X, Bt, weighted(ex, mu, Bt), NULL);
     if (settings->loss == LOSS_SQUARED) loss = squared_loss(ex, mu, X, basis);
     penalty_add_ratio_terms(ex, &settings->penalty, X, basis.above, basis.below);
-    if (moves) ratio_apply(ex, basis, mu->published ? NONNEGATIVE_OFFSET : 1e-290, 1, mu->X);
+    if (moves) ratio_apply(ex, basis, mu->published ? NONNEGATIVE_OFFSET : TINY, 1, mu->X);
     const double *scales = restrict_basis(ex, settings->restriction, mu->X);
     if (!mu->published) {
       absorb_scales(ex, scales, mu->V);
@@ -101,6 +105,49 @@ static Step table_step(Exec *ex, void *state) {
   const double floor = settings->epsilon > 0 ? 1e-12 * mu->mass / settings->epsilon : 0;
   return (Step){objective, mu->published ? fmax(fabs(objective), 1) : fmax(divergence, floor),
                 STEP_TAKEN};
+}
+
+typedef struct {
+  TableMu *mu;
+  Mat last_X, last_V; // after the step before the last
+  double objective;
+  int streak; // steps since extrapolation last failed
+} Momentum;
+
+// Moves M on along its last move. A fall enters below the line, so nothing reaches 0.
+static void extrapolate(Exec *ex, Mat M, Mat last, double momentum) {
+  const Mark mark = exec_mark(ex);
+  const Ratio ratio = {mat_clone(ex, M), mat_clone(ex, M)};
+  mat_add(ex, last, -1, M);
+  ratio_add_parts(ex, ratio, -momentum, last);
+  mat_copy(last, M);
+  ratio_apply(ex, ratio, TINY, 1, M);
+  exec_release(ex, mark);
+}
+
+static Step extrapolated_step(Exec *ex, void *state) {
+  Momentum *m = state;
+  const double momentum = m->streak / (m->streak + 3.0);
+  extrapolate(ex, m->mu->X, m->last_X, momentum);
+  extrapolate(ex, m->mu->V, m->last_V, momentum);
+  Step step = table_step(ex, m->mu);
+  if (m->streak++ > 0 && !(step.objective <= m->objective)) {
+    mat_copy(m->mu->X, m->last_X);
+    mat_copy(m->mu->V, m->last_V);
+    step = table_step(ex, m->mu);
+    m->streak = 1;
+  }
+  m->objective = step.objective;
+  return step;
+}
+
+static Trace run_updates(Exec *ex, TableMu *mu) {
+  const Settings *settings = mu->problem->settings;
+  const Stopping stopping = {settings->maxit, settings->epsilon, .first_test = 10,
+                             .patience = mu->published ? 1 : 2};
+  if (mu->published) return drive(ex, stopping, INFINITY, table_step, mu);
+  return drive(ex, stopping, INFINITY, extrapolated_step,
+               &(Momentum){mu, mat_clone(ex, mu->X), mat_clone(ex, mu->V)});
 }
 
 static double final_loss(Exec *ex, const TableMu *mu) {
@@ -131,7 +178,7 @@ static void adopt_units(Exec *ex, TableMu *mu) {
     }
     exec_tick(ex, 100.0 * column.count);
   }
-  mu->offset = 1e-14 * largest + 1e-290;
+  mu->offset = 1e-14 * largest + TINY;
   const Mat weights = side_weights(ex, &mu->problem->sides.scores, mu->X);
   const double fitted = mat_dot(ex, weighted(ex, mu, scores_of(ex, mu)), weights);
   if (fitted > 0) mat_scale(mu->V, mu->mass / fitted);
@@ -145,9 +192,7 @@ Fit table_mu(Exec *ex, const Factorisation *problem, Mat X, Mat V) {
     absorb_scales(ex, scales, V);
     adopt_units(ex, &mu);
   }
-  const Stopping stopping = {settings->maxit, settings->epsilon, .first_test = 10,
-                             .patience = mu.published ? 1 : 2};
-  Fit fit = {X, .trace = drive(ex, stopping, INFINITY, table_step, &mu)};
+  Fit fit = {X, .trace = run_updates(ex, &mu)};
   fit.C = mat_clone(ex, mat_t(V));
   fit.loss = fit.objective = final_loss(ex, &mu);
   return fit;

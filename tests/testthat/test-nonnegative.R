@@ -86,6 +86,14 @@ test_that("exact factors are recovered, in any units and from any start", {
   expect_lte(max(diff(fit$objfunc.iter)), 1e-9)
 })
 
+test_that("a tight divergence fit meets the optimality conditions within few steps", {
+  fit <- nonnegative(counts, rank = 3, method = "KL", epsilon = 1e-10, maxit = 1000)
+  slope <- 1 - counts / pmax(fit$XB, 1e-100)
+  gradients <- list(t(t(slope %*% t(fit$B)) / rowSums(fit$B)), t(fit$X) %*% slope)
+  expect_gt(min(unlist(gradients)), -1e-3)
+  expect_lt(max(abs(gradients[[1]] * fit$X), abs(gradients[[2]] * fit$B) / max(fit$B)), 1e-4)
+})
+
 test_that("a sparse table gives the dense one's fit, on any number of threads", {
   data <- planted_counts(300, 1500, 4, words = 30)
   data[2, 3] <- NA
