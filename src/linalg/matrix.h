@@ -26,13 +26,9 @@ static inline int ceil_div(int a, int b) {
   return a / b + (a % b != 0);
 }
 
-// Unlike fmax(x, 0), these compile to one instruction.
+// Unlike fmax(x, 0), this compiles to one instruction.
 static inline double positive_part(double x) {
   return x > 0 ? x : 0;
-}
-
-static inline double negative_part(double x) {
-  return positive_part(-x);
 }
 
 static inline Mat mat_view(double *v, int rows, int cols) {
