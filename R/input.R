@@ -75,13 +75,13 @@ as_weighted_table <- function(samples) {
   )
 }
 
-# Samples of either kind with a dense Y, which `what` needs.
-dense_samples <- function(samples, what) {
+# Samples of either kind with a dense Y. `...` is for as_dense().
+dense_samples <- function(samples, ...) {
   table <- samples$table
   if (is.null(table)) {
     return(samples)
   }
-  Y <- as_dense(samples$Y, what)
+  Y <- as_dense(samples$Y, ...)
   W <- if (!is.null(table$exceptions)) replace(Y * 0 + table$base, entry_cells(table$exceptions), table$exceptions$x)
   if (!is.null(table$column.weights)) W <- (W %||% 1) * cell_weights(table$column.weights, Y)
   c(mask_responses(Y, W), samples[c("A", "shape")])

@@ -70,8 +70,8 @@ symmetric_weights <- function(W, Y) {
 }
 
 # Y for a start to read: 0 where the weight is, and in the `held` cells or blocks.
-visible_adjacency <- function(network, held, groups, what) {
-  Y <- as_dense(network$Y, what)
+visible_adjacency <- function(network, held, groups) {
+  Y <- as_dense(network$Y)
   N <- nrow(Y)
   both <- function(cells) c(cells, mirror_cells(cells, N))
   if (network$base == 0) Y[-both(exception_cells(network, zero = FALSE))] <- 0

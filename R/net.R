@@ -108,8 +108,7 @@ network_model <- function(network, ranks, options, groups = function(seed) NULL)
       network = network, type = match(options$type, network_types) - 1L, settings = core_settings(options, 0L)
     ),
     starts = function(held, seed) {
-      what <- paste0("X.init = \"", options$X.init[1], "\"")
-      Y <- if (reads_data) visible_adjacency(network, held, groups(seed), what) else network$Y
+      Y <- if (reads_data) visible_adjacency(network, held, groups(seed)) else network$Y
       function(rank) {
         lapply(seq_len(options$nstart), function(k) network_start(Y, rank, options, seed + 7919 * (k - 1), k))
       }

@@ -77,10 +77,8 @@ fit_criteria <- function(B, samples, sums, detail) {
     shape$N %in% 3:2000 &&
     sums$count == as.double(shape$P) * shape$N &&
     sums$count <= most_stored_cells
-  c(
-    criteria,
-    if (cheap) cluster_criteria(as_dense(samples$Y, "detail"), B) else list(silhouette = NA, CPCC = NA, dist.cor = NA)
-  )
+  Y <- if (cheap) as_dense(samples$Y, "Use a lower `detail`.")
+  c(criteria, if (cheap) cluster_criteria(Y, B) else list(silhouette = NA, CPCC = NA, dist.cor = NA))
 }
 
 cluster_criteria <- function(Y, B) {

@@ -119,7 +119,7 @@ nonnegative_model <- function(samples, ranks, options, holds = "nothing") {
     starts = function(held, seed) {
       options$seed <- seed
       # Only evaluated by a start that reads the data.
-      delayedAssign("Y", filled_responses(training_samples(dense_samples(samples, "This start"), held, by.column)))
+      delayedAssign("Y", filled_responses(training_samples(dense_samples(samples), held, by.column)))
       function(rank) nonnegative_starts(Y, shape, rank, options, if (own_columns) held)
     }
   )

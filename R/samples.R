@@ -103,7 +103,7 @@ observed_columns <- function(samples) is_observed(samples, 2)
 observed_count <- function(samples) samples$gram$N %||% sum(observed_columns(samples))
 
 observed_cells <- function(samples) {
-  weights <- sample_weights(dense_samples(samples, "Cross-validation by cells"))
+  weights <- sample_weights(dense_samples(samples, "Folds of cells need it; nmfkc.cv() does not."))
   if (is.null(weights)) seq_len(prod(dim(samples$Y))) else which(cell_weights(weights, samples$Y) > 0)
 }
 

@@ -3,7 +3,7 @@
 
 # `search` is for k-means.
 draw_basis <- function(Y, rank, method, search) {
-  if (method != "runif") Y <- as_dense(Y, paste0("X.init = \"", method, "\""))
+  if (method != "runif") Y <- as_dense(Y)
   X <- switch(method,
     kmeans = cluster_centres(Y, rank, search),
     kmeansar = fill_zeros(cluster_centres(Y, rank, search) %||% uniform_basis(nrow(Y), rank), Y),

@@ -88,12 +88,12 @@ table_of_cells <- function(cells, values, dim) {
   }
 }
 
-# `what` needs the table as a matrix.
-as_dense <- function(table, what, route = "The default start needs no such copy.") {
+# The table as a matrix. `route` is the advice if that is too large; most callers are starts.
+as_dense <- function(table, route = "This `X.init` reads all of it; the default start of solver \"als\" does not.") {
   if (is.matrix(table)) {
     return(table)
   }
-  check_size(4 * prod(dim(table)), paste0("`", what, "`"), route)
+  check_size(4 * prod(dim(table)), "A dense copy of `Y`", route)
   dense <- matrix(0, nrow(table), ncol(table), dimnames = dimnames(table))
   dense[entry_cells(table)] <- entry_values(table)
   dense
