@@ -2,12 +2,8 @@ skip_if_not_installed("future.apply")
 
 local_cluster <- function(env = parent.frame()) {
   withr::local_envvar(R_TESTS = "")
-  workers <- parallel::makePSOCKcluster(2)
-  old <- future::plan(future::cluster, workers = workers)
-  withr::defer(envir = env, {
-    future::plan(old)
-    for (worker in workers) close(worker$con) # a worker ends when its connection does
-  })
+  old <- future::plan(future::multisession, workers = 2)
+  withr::defer(future::plan(old), env)
 }
 
 test_that("two workers give the numbers of threads", {
@@ -46,6 +42,7 @@ test_that("Gram objects made by workers add up to the whole", {
 
 test_that("a worker that dies gives an error, not a partial result", {
   local_cluster()
-  tools::pskill(future::value(future::future(Sys.getpid())), tools::SIGKILL)
-  expect_error(nmfkc.signed.ecv(small$Y, small$A, parallel = "future"), class = "fastnmfkc_error_worker")
+  # In mid-task, because future replaces a worker that died while idle.
+  run <- function(task, options) if (task == 2) tools::pskill(Sys.getpid(), tools::SIGKILL) else task
+  expect_error(map_tasks(1:2, list(parallel = "future"), run), class = "fastnmfkc_error_worker")
 })
