@@ -7,6 +7,7 @@
 #include "linalg/subspace.h"
 
 static const double DENSE_SHARE = 0.3;
+enum { TILE_DEPTH = 40 * STRIP }; // a tile of the fit stays in the second-level cache
 
 static Table corrections_of(const Side *side) {
   return side->dense.v ? table_of_dense(side->dense) : table_of_sparse(side->corrections);
@@ -177,22 +178,32 @@ static void combine(const Exec *ex, const Sampling *job, int count, const double
   }
 }
 
-static void sample_dense(Exec *ex, void *context, int block) {
-  const Sampling *job = context;
-  const int first = block * job->width, count = imin(job->width, job->out.rows - first);
-  const Mat Y = mat_cols(job->table.dense, first, count), own = mat_rows(job->own, first, count);
+// Adds the terms of the table's cells in Y, which starts at its row `at` and column `first`.
+static void sample_tile(Exec *ex, const Sampling *job, Mat Y, int at, int first) {
+  const Mark mark = exec_mark(ex);
   // The fit takes the layout of Y, whichever way round that is stored.
   const bool flipped = Y.down != 1;
   const Mat stored = flipped ? mat_t(Y) : Y, fit = mat_new(ex, stored.rows, stored.cols);
-  const Mat view = flipped ? mat_t(fit) : fit;
-  mat_mul(ex, view, job->old, mat_t(own));
+  const Mat view = flipped ? mat_t(fit) : fit, out = mat_rows(job->out, first, Y.cols);
+  mat_mul(ex, view, mat_rows(job->old, at, Y.rows), mat_t(mat_rows(job->own, first, Y.cols)));
   for (int j = 0; j < fit.cols; j++) {
     const double *y = mat_col(stored, j);
     if (job->logs && !flipped)
-      job->logs[first + j] = ex->kernels->log_dot(fit.rows, y, mat_col(fit, j), job->offset);
+      job->logs[first + j] += ex->kernels->log_dot(fit.rows, y, mat_col(fit, j), job->offset);
     combine(ex, job, fit.rows, y, mat_col(fit, j));
   }
-  mat_mul(ex, mat_rows(job->out, first, count), mat_t(view), job->other);
+  mat_mul_add(ex, out, 1, mat_t(view), mat_rows(job->other, at, Y.rows));
+  exec_release(ex, mark);
+}
+
+static void sample_dense(Exec *ex, void *context, int block) {
+  const Sampling *job = context;
+  const int first = block * job->width, count = imin(job->width, job->out.rows - first);
+  const Mat Y = mat_cols(job->table.dense, first, count);
+  mat_fill(mat_rows(job->out, first, count), 0);
+  if (job->logs) mat_fill(mat_view(job->logs + first, count, 1), 0);
+  for (int at = 0; at < Y.rows; at += TILE_DEPTH)
+    sample_tile(ex, job, mat_rows(Y, at, imin(TILE_DEPTH, Y.rows - at)), at, first);
 }
 
 static void sample_sparse(Exec *ex, void *context, int block) {
@@ -223,6 +234,7 @@ static Mat sample(Exec *ex, Sampling job) {
   const Mark mark = exec_mark(ex);
   const double per_column = 1 + table_entries(&job.table) / job.table.cols;
   job.width = imax(job.table.dense.v ? 2 * STRIP : 1, (int)(16384 / per_column));
+  if (job.table.cols < 2 * job.width) job.width = job.table.cols;
   if (!job.table.dense.v) {
     job.own = mat_as_rows(ex, job.own);
     job.old = mat_as_rows(ex, job.old);

@@ -86,6 +86,15 @@ test_that("exact factors are recovered, in any units and from any start", {
   expect_lte(max(diff(fit$objfunc.iter)), 1e-9)
 })
 
+test_that("a long table, taken in several tiles, gives the sparse one's divergence fit", {
+  long <- planted_counts(40, 2500, 3, words = 20)
+  for (Y in list(long, Matrix::t(long))) {
+    fit <- function(Y) nonnegative(Y, rank = 3, method = "KL")
+    filled <- as.matrix(Y) + 1e-30 # without zeros, so that it is held densely
+    expect_equal(fit(filled)[c("X", "objfunc")], fit(Y)[c("X", "objfunc")], tolerance = 1e-6)
+  }
+})
+
 test_that("a tight divergence fit meets the optimality conditions within few steps", {
   fit <- nonnegative(counts, rank = 3, method = "KL", epsilon = 1e-10, maxit = 1000)
   slope <- 1 - counts / pmax(fit$XB, 1e-100)
