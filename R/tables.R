@@ -89,7 +89,7 @@ table_of_cells <- function(cells, values, dim) {
 }
 
 # The table as a matrix. `route` is the advice if that is too large; most callers are starts.
-as_dense <- function(table, route = 'A start such as `X.init = "kmeans"` needs it; "spectral", under "als", does not.') {
+as_dense <- function(table, route = 'A start such as `X.init = "kmeans"` needs it; the default of "als" does not.') {
   if (is.matrix(table)) {
     return(table)
   }
