@@ -77,8 +77,10 @@ fit_criteria <- function(B, samples, sums, detail) {
     shape$N %in% 3:2000 &&
     sums$count == as.double(shape$P) * shape$N &&
     sums$count <= most_stored_cells
-  Y <- if (cheap) as_dense(samples$Y, "Use a lower `detail`.")
-  c(criteria, if (cheap) cluster_criteria(Y, B) else list(silhouette = NA, CPCC = NA, dist.cor = NA))
+  if (!cheap) {
+    return(c(criteria, list(silhouette = NA, CPCC = NA, dist.cor = NA)))
+  }
+  c(criteria, cluster_criteria(as_dense(samples$Y, "Use a lower `detail`."), B))
 }
 
 cluster_criteria <- function(Y, B) {

@@ -1,4 +1,4 @@
-// Entries that make one pass over the data.
+// Entries that run outside a grid of fits.
 #include "bridge/bridge.h"
 #include "data/distances.h"
 #include "model/kmeans.h"
@@ -82,11 +82,11 @@ SEXP kmeans_entry(Exec *ex, SEXP arguments) {
   SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
   SET_VECTOR_ELT(result, 0, new_matrix(Y.rows, Rf_length(picks)));
   SET_VECTOR_ELT(result, 1, new_matrix(K, count));
+  const Mat centres = mat_field(result, "centres"), squares = mat_field(result, "squares");
   Clustering *starts = exec_alloc(ex, (size_t)count, sizeof *starts);
   for (int s = 0; s < count; s++)
-    starts[s] = (Clustering){INTEGER_RO(picks) + (ptrdiff_t)s * K,
-                             mat_cols(mat_field(result, "centres"), s * K, K),
-                             mat_col(mat_field(result, "squares"), s)};
+    starts[s] = (Clustering){INTEGER_RO(picks) + (ptrdiff_t)s * K, mat_cols(centres, s * K, K),
+                             mat_col(squares, s)};
   kmeans(ex, Y, int_field(arguments, "rounds"), starts, count);
   UNPROTECT(1);
   return result;

@@ -71,6 +71,7 @@ static void take_run(Exec *ex, void *context, int run) {
   Runs *runs = context;
   Moments *moments = &runs->moments[run];
   const int first = run * runs->length;
+  // Here and not by moments_empty, so that each thread clears the memory that it will use.
   mat_fill(moments->S, 0);
   mat_fill(moments->G, 0);
   runs->add(ex, runs->context, moments, run, first, imin(runs->length, runs->N - first));

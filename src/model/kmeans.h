@@ -5,7 +5,7 @@
 
 // K-means on the columns of Y from one start, with K columns of Y as the first centres.
 typedef struct {
-  const int *picks; // their indices, from 1; the columns must differ
+  const int *picks; // their indices, from 1; a repeated column leaves a cluster empty
   Mat centres;      // the result, P x K
   double *squares;  // each cluster's sum of squares; infinite if a cluster starts empty
 } Clustering;
