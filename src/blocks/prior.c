@@ -1,10 +1,17 @@
 #include "blocks/prior.h"
 
+#include "blocks/completion.h"
 #include "data/row_grams.h"
 #include "linalg/cholesky.h"
 #include "linalg/product.h"
 
 #include <math.h>
+
+enum { SPARE_COMPONENTS = 4 };
+static const double UNLISTED_SHARE = 0.1;
+// A linear completion may fall to 0 where a count is large. So it stays above this share of the
+// first reference, or less where it is the more exact.
+static const double FLOOR = 0.5;
 
 // Weight 1 on the cells that have weight 0.
 static Side mask_of(Exec *ex, const Side *side) {
@@ -64,7 +71,6 @@ static double size_reliability(Exec *ex, const Samples *samples, const Sides *si
       const double before = a[p] * s[n] - m[p], u = before - a[p] * wy / expected.v[n];
       cross += column_weight(samples, n) * (wy * u - w * m[p] * (u - before));
       squares += column_weight(samples, n) * w * (u * u - before * before);
-      prior->squares[p] += column_weight(samples, n) * wy * wy / w;
     }
   }
   return squares > 0 ? fmin(positive_part(cross / squares), 1) : 0;
@@ -94,14 +100,6 @@ static void find_reference(Exec *ex, const Samples *samples, const Sides *sides,
   }
 }
 
-static double *values_in(Exec *ex, Sparse cells, Mat X, Mat V) {
-  double *values = vec_new(ex, sparse_count(cells));
-  const Mark mark = exec_mark(ex);
-  ex->kernels->rows->sampled_dots(&cells, mat_as_rows(ex, X), mat_as_rows(ex, V).v, values);
-  exec_release(ex, mark);
-  return values;
-}
-
 Prior prior_new(Exec *ex, const Samples *samples, const Sides *sides) {
   if (!weighs_cells(samples)) return (Prior){0};
   const int P = samples->Y.rows, N = samples->Y.cols;
@@ -109,32 +107,56 @@ Prior prior_new(Exec *ex, const Samples *samples, const Sides *sides) {
   *mask = (Sides){mask_of(ex, &sides->basis), mask_of(ex, &sides->scores)};
   const Mat masked = side_weights(ex, &mask->basis, mat_ones(ex, N));
   Prior prior = {mask, .weight = side_weights(ex, &sides->basis, mat_ones(ex, N)).v,
-                 .squares = vec_zeros(ex, P),
                  .observed = (double)P * N - ex->kernels->absolute_sum(P, masked.v)};
   if (prior.observed == (double)P * N) return (Prior){0};
   for (int p = 0; p < P; p++)
     prior.weight[p] = masked.v[p] < N ? positive_part(prior.weight[p]) / (N - masked.v[p]) : 0;
   // Unlisted cells all have one weight, and so must their prior.
   const double mean = ex->kernels->absolute_sum(P, prior.weight) / P;
-  if (samples->base == 0 || samples->blocks.count > 0)
-    mat_fill(mat_view(prior.weight, P, 1), samples->base > 0 ? samples->base : mean);
+  const bool is_unlisted = samples->base == 0 || samples->blocks.count > 0;
+  if (is_unlisted) mat_fill(mat_view(prior.weight, P, 1), samples->base > 0 ? samples->base : mean);
+  prior.squares = sides_row_squares(ex, sides, samples, sides->column_weights);
   find_reference(ex, samples, sides, &prior);
-  if (samples->base == 0 || samples->blocks.count > 0) return prior;
-  prior.cells = mask->scores.corrections;
-  prior.cells.value = values_in(ex, prior.cells, prior.profile, prior.sizes);
+  if (!is_unlisted && !samples->A.v) prior.cells = mask->scores.corrections;
   return prior;
 }
 
-Prior prior_towards(Exec *ex, Prior prior, Mat X, Mat V, double *errors) {
-  const double before = ex->kernels->absolute_sum(X.rows, prior.errors);
-  const double now = ex->kernels->absolute_sum(X.rows, errors);
-  const double kept = before > 0 ? now / (before + now) : 1;
-  double *values = values_in(ex, prior.cells, X, V);
-  for (int k = 0; k < sparse_count(prior.cells); k++)
-    values[k] += kept * (prior.cells.value[k] - values[k]);
+// Each row weighs the first reference and the completion by the inverse squares of their errors.
+Prior prior_completed(Exec *ex, Prior prior, const Samples *samples, const Sides *sides, int rank) {
+  const Incomplete table = {samples, sides, prior.weight, prior.sizes.v, prior.observed};
+  const Completion expected = completion_of(ex, &table, rank + SPARE_COMPONENTS);
+  double *errors = prior_row_losses(ex, &prior, sides, expected.L, expected.V);
+  const int P = expected.L.rows, K = expected.L.cols;
+  const Mat L = mat_new(ex, P, K + 1), V = mat_new(ex, expected.V.rows, K + 1);
+  double *least = vec_new(ex, P);
+  for (int p = 0; p < P; p++) {
+    errors[p] /= pow(expected.slack[p], 2);
+    const double first = errors[p] > 0 ? 1 / (1 + pow(prior.errors[p] / errors[p], 2)) : 0;
+    errors[p] += first * (prior.errors[p] - errors[p]);
+    for (int k = 0; k < K; k++) AT(L, p, k) = (1 - first) * AT(expected.L, p, k);
+    AT(L, p, K) = first * prior.profile.v[p];
+    least[p] =
+        errors[p] > 0 ? FLOOR * fmin(errors[p] / prior.errors[p], 1) * prior.profile.v[p] : 0;
+  }
+  mat_copy(mat_cols(V, 0, K), expected.V);
+  mat_copy(mat_cols(V, K, 1), prior.sizes);
+  double *values = vec_new(ex, sparse_count(prior.cells));
+  ex->kernels->rows->sampled_dots(&prior.cells, mat_as_rows(ex, L), mat_as_rows(ex, V).v, values);
+  const Sparse cells = prior.cells;
+  for (int n = 0; n < cells.cols; n++)
+    for (int k = cells.start[n]; k < cells.start[n + 1]; k++) {
+      const double lowest = least[cells.row[k]] * prior.sizes.v[n];
+      values[k] = values[k] > lowest ? values[k] : lowest;
+    }
   prior.cells.value = values;
   prior.errors = errors;
   return prior;
+}
+
+// One component cannot follow both a sample's size and its rows' means, so it is held harder.
+double prior_first_share(const Prior *prior, int rank) {
+  if (!prior->cells.start) return UNLISTED_SHARE;
+  return rank == 1 ? 4 : 1;
 }
 
 // W * Y with the reference in the listed cells, times the share of their row's weight.
@@ -177,6 +199,7 @@ static Side tethered_side(Exec *ex, const Prior *prior, Side side, bool by_row, 
     }
   }
   side.corrections.value = corrections;
+  if (ex->kernels->absolute_sum(sparse_count(S), corrections) == 0) side.corrections = (Sparse){0};
   side.dense = (Mat){0};
   side.base = side.base > 0 ? side.base : unlisted;
   side.held_weight = unlisted;
@@ -225,10 +248,12 @@ double *prior_row_losses(Exec *ex, const Prior *prior, const Sides *sides, Mat X
 // row's leverage in X. So a row that has a component to itself is predicted no better than by the
 // reference.
 //
-// With r the ratio of the fit's loss to the reference's, a normal prior has the share r / (1 - r).
-// A sample's masked cells err together, so each gets a tenth of it. Above rank 1 it ends at a half:
-// a rank that is too high must still show in cross-validation.
-double prior_share(Exec *ex, const Prior *prior, Mat X, const double *precision, double *losses) {
+// Let r be the ratio of the fit's loss to the reference's. A completion keeps r of its share. The
+// first reference is a normal prior, with the share r / (1 - r); a sample's masked cells err
+// together, so each gets a tenth of it. Above rank 1 that ends at a half: a rank that is too high
+// must still show in cross-validation.
+double prior_share(Exec *ex, const Prior *prior, Mat X, const double *precision,
+                   const double *losses) {
   const Cholesky factor = cholesky_factor(ex, mat_weighted_gram(ex, X, precision), NULL);
   const Mat U = cholesky_whiten(ex, &factor, X);
   const double column_slack = 1 - (double)X.cols * X.rows / prior->observed;
@@ -238,10 +263,12 @@ double prior_share(Exec *ex, const Prior *prior, Mat X, const double *precision,
     for (int q = 0; q < U.cols; q++) slack -= precision[p] * AT(U, p, q) * AT(U, p, q);
     slack *= column_slack;
     const double most = prior->errors[p];
-    error += losses[p] = slack > 1e-6 ? fmin(losses[p] / (slack * slack), most) : most;
+    error += slack > 1e-6 ? fmin(losses[p] / (slack * slack), most) : most;
     whole += most;
   }
   const double ratio = whole > 0 ? error / whole : 1;
+  if (!(ratio > 1e-9)) return 0;
+  if (prior->cells.start) return ratio * prior_first_share(prior, X.cols);
   const double ceiling = X.cols == 1 ? 10 : 0.5;
-  return ratio > 1e-9 ? ratio / (10 * (1 - ratio) + 1 / ceiling) : 0;
+  return ratio / (10 * (1 - ratio) + 1 / ceiling);
 }

@@ -47,6 +47,24 @@ static double weighted_squares(const Exec *ex, const Samples *data, const Table 
   return total;
 }
 
+double *sides_row_squares(Exec *ex, const Sides *sides, const Samples *data,
+                          const double *factors) {
+  const Table *WY = &sides->scores.WY;
+  double *squares = vec_zeros(ex, WY->rows), *terms = vec_new(ex, WY->rows);
+  for (int j = 0; j < WY->cols; j++) {
+    const Column wy = table_column(WY, j);
+    const double factor = factors ? factors[j] : 1;
+    if (!wy.row) {
+      ex->kernels->multiply(wy.count, wy.value, mat_col(data->Y.dense, j), terms);
+      ex->kernels->axpy(wy.count, factor, terms, squares);
+    }
+    for (int k = 0; wy.row && k < wy.count; k++)
+      squares[wy.row[k]] +=
+          factor * column_value(wy, k) * column_value(wy, k) / listed_weight(data, wy.row[k], j);
+  }
+  return squares;
+}
+
 void sides_adopt(Exec *ex, Sides *sides, Table WY) {
   sides->scores.WY = WY;
   sides->basis.WY = WY.dense.v ? table_of_dense(mat_t(WY.dense))

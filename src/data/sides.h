@@ -34,6 +34,9 @@ typedef struct {
 
 Sides sides_new(Exec *ex, const Samples *data);
 
+// Each row's sum of w y^2, with these factors on the columns, or with none.
+double *sides_row_squares(Exec *ex, const Sides *sides, const Samples *data, const double *factors);
+
 // Gives both sides this W * Y.
 void sides_adopt(Exec *ex, Sides *sides, Table WY);
 

@@ -9,6 +9,7 @@
 #include "data/row_grams.h"
 #include "engine/holdout.h"
 #include "families/factorisation_runs.h"
+#include "linalg/product.h"
 #include "published/table.h"
 
 static Factorisation *factorisation_new(Exec *ex, Samples samples) {
@@ -20,6 +21,16 @@ static Factorisation *factorisation_new(Exec *ex, Samples samples) {
   return f;
 }
 
+// A spectral start would fit the zeros in masked cells, so it sees the prior's values there.
+static void compress_table(Exec *ex, Factorisation *f, LossFunction loss, int max_rank) {
+  const Sides filled = prior_applied(ex, &f->prior, &f->sides, 1);
+  if (loss == LOSS_DIVERGENCE) {
+    divergence_prepare(ex, f, &filled, max_rank);
+  } else {
+    f->compressed = sides_compressed(ex, &filled, max_rank + 2, NULL, NULL);
+  }
+}
+
 static const void *prepare(Exec *ex, const Stage *stage) {
   Factorisation *f = factorisation_new(ex, stage->training);
   const Settings *settings = &stage->settings;
@@ -28,15 +39,23 @@ static const void *prepare(Exec *ex, const Stage *stage) {
   if (stage->problem->bases_given && settings->restriction == RESTRICT_FIXED && !f->samples.A.v)
     return f;
   f->prior = prior_new(ex, &f->samples, &f->sides);
-  const int rank = stage->problem->max_rank;
-  if (settings->loss == LOSS_DIVERGENCE) {
-    // The spectral start would fit the zeros in masked cells, so it sees the prior's values there.
-    const Sides filled = prior_applied(ex, &f->prior, &f->sides, 1);
-    divergence_prepare(ex, f, &filled, rank);
-  } else if (!f->prior.mask) {
-    f->compressed = sides_compressed(ex, &f->sides, rank + 2, NULL, NULL);
+  const bool is_held = f->prior.mask && !f->samples.A.v; // covariates hold the fit without a prior
+  if (is_held) measure_reference(ex, f, settings->loss);
+  if (f->prior.cells.start) return f;
+  if (is_held && settings->loss == LOSS_SQUARED) {
+    ladder_build(ex, f, settings, stage->problem->max_rank);
+  } else {
+    compress_table(ex, f, settings->loss, stage->problem->max_rank);
   }
-  if (f->prior.mask && !f->samples.A.v) ladder_build(ex, f, *settings, rank);
+  return f;
+}
+
+static const void *specialise(Exec *ex, const Stage *stage) {
+  if (!((const Factorisation *)stage->prepared)->prior.cells.start) return stage->prepared;
+  Factorisation *f = exec_alloc(ex, 1, sizeof(Factorisation));
+  *f = *(const Factorisation *)stage->prepared;
+  f->prior = prior_completed(ex, f->prior, &f->samples, &f->sides, stage->rank);
+  compress_table(ex, f, stage->settings.loss, stage->rank);
   return f;
 }
 
@@ -69,32 +88,43 @@ static Fit fit_observed(Exec *ex, const Factorisation *f, const Settings *settin
   const Mat ones = mat_ones(ex, samples->Y.cols);
   const double *seen = weighs_cells(samples) ? side_weights(ex, &f->sides.basis, ones).v : NULL;
   Runs runs = {f, settings, open_cells(ex, samples->Y.rows, rank, start->anchors, seen)};
-  const Rung *below = rung_below(f, rank);
-  if (below) {
-    runs.prior = &below->prior;
-    runs.share = settings->prior == AUTOMATIC ? below->share : settings->prior;
-  }
+  if (f->prior.errors)
+    runs.share =
+        settings->prior == AUTOMATIC ? prior_first_share(&f->prior, rank) : settings->prior;
   return (settings->loss == LOSS_DIVERGENCE ? divergence_search : squared_search)(ex, &runs, rank,
                                                                                   start);
 }
 
-// B for all N columns: 0 in those that were not observed.
-static Mat all_scores(Exec *ex, Mat scores, Subset observed, int N) {
+// B for all N columns, with `unseen` in those that were not observed.
+static Mat all_scores(Exec *ex, Mat scores, Subset observed, int N, Mat unseen) {
   if (observed.count == N) return scores;
-  const Mat B = mat_zeros(ex, scores.rows, N);
-  for (int j = 0; j < observed.count; j++)
-    mat_copy(mat_cols(B, observed.items[j], 1), mat_cols(scores, j, 1));
+  const Mat B = mat_new(ex, scores.rows, N);
+  for (int n = 0, j = 0; n < N; n++) {
+    const bool is_observed = j < observed.count && observed.items[j] == n;
+    mat_copy(mat_cols(B, n, 1), is_observed ? mat_cols(scores, j++, 1) : unseen);
+  }
   return B;
+}
+
+// A sample that was not seen is taken for an average one; published and fixed fits give it zeros.
+static Mat unseen_scores(Exec *ex, const Factorisation *f, const Settings *settings, Mat scores) {
+  if (settings->solver == SOLVER_MU || settings->restriction == RESTRICT_FIXED)
+    return mat_zeros(ex, scores.rows, 1);
+  const Mat weights = by_column_weight(ex, &f->sides, mat_ones(ex, scores.cols));
+  mat_scale(weights, 1 / ex->kernels->absolute_sum(weights.rows, weights.v));
+  return mat_product(ex, scores, weights);
 }
 
 // Without covariates the fit's C is B.
 static Fit fit(Exec *ex, const Stage *stage, const Start *given) {
-  const Factorisation *f = stage->prepared;
+  const Factorisation *f = stage->specialised;
   Start start = *given;
   if (start.C.v && !f->samples.A.v)
     start.C = mat_gather(ex, start.C, f->observed.items, f->observed.count);
   Fit result = fit_observed(ex, f, &stage->settings, stage->rank, &start);
-  if (!f->samples.A.v) result.C = all_scores(ex, result.C, f->observed, stage->training.Y.cols);
+  if (!f->samples.A.v)
+    result.C = all_scores(ex, result.C, f->observed, stage->training.Y.cols,
+                          unseen_scores(ex, f, &stage->settings, result.C));
   return result;
 }
 
@@ -102,7 +132,8 @@ Mat factorisation_scores(Exec *ex, Samples samples, const Settings *fitted, Mat 
   const Factorisation *f = factorisation_new(ex, samples);
   if (f->observed.count == 0) return mat_zeros(ex, X.cols, samples.Y.cols);
   const Mat V = exact_scores(ex, &f->sides, fitted, X);
-  return mat_clone(ex, all_scores(ex, mat_t(V), f->observed, samples.Y.cols));
+  return mat_clone(ex,
+                   all_scores(ex, mat_t(V), f->observed, samples.Y.cols, mat_zeros(ex, X.cols, 1)));
 }
 
 // Held-out columns without covariates get the scores that fit them best.
@@ -118,4 +149,5 @@ static void score(Exec *ex, const Stage *stage, const Fit *best, Scorer *scorer)
   holdout_score(ex, stage, best->X, B, scorer);
 }
 
-const Family FACTORISATION_FAMILY = {.prepare = prepare, .fit = fit, .score = score};
+const Family FACTORISATION_FAMILY = {
+    .prepare = prepare, .specialise = specialise, .fit = fit, .score = score};

@@ -70,7 +70,7 @@ static Proposal propose(Exec *ex, const void *context, Progress progress, Start 
 
 Fit divergence_run(Exec *ex, const Runs *runs, Fit from, double share) {
   const Factorisation *f = runs->problem;
-  const Divergence problem = {&f->counts, runs->prior, f->At, runs->settings, runs->open};
+  const Divergence problem = {&f->counts, &f->prior, f->At, runs->settings, runs->open};
   return divergence_fit(ex, &problem, from.X, mat_t(from.C), share);
 }
 
@@ -101,7 +101,7 @@ Fit divergence_search(Exec *ex, const Runs *runs, int rank, const Start *start) 
   Settings loose = *runs->settings;
   loose.epsilon = fmax(loose.epsilon, LOOSE_EPSILON);
   const Search search = {
-      &(Runs){f, &loose, runs->open, runs->prior, runs->share},
+      &(Runs){f, &loose, runs->open, runs->share},
       propose,
       run_trial,
       &loose,
@@ -112,12 +112,9 @@ Fit divergence_search(Exec *ex, const Runs *runs, int rank, const Start *start) 
       .step_work = 20 * (counts->entries + 20.0 * (f->samples.Y.rows + f->samples.Y.cols)) * rank};
   Fit fit = search_starts(ex, &search, start);
   if (f->At.v) fit = scored_fit(ex, runs, fit);
-  double share = runs->share;
-  if (runs->settings->prior == AUTOMATIC && share > 0) share = suited_share(ex, runs, &fit, NULL);
-  fit = settle_prior(ex, runs, fit, &share);
+  fit = settle_prior(ex, runs, fit, true);
   fit.loss += counts->saturated;
   fit.objective = fit.loss + penalty_of_split(ex, &loose.penalty, fit.X, mat_t(fit.C), (Mat){0});
   for (int k = 0; k < fit.trace.iterations; k++) fit.trace.objective[k] += counts->saturated;
-  fit_add(&fit, (Part){"prior", .number = share});
   return fit;
 }

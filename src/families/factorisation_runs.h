@@ -6,11 +6,9 @@
 #include "blocks/prior.h"
 #include "engine/search.h"
 
-// A loose fit of low rank; see factorisation_ladder.c. The lowest rung has only the first prior.
+// A loose fit of low rank; see factorisation_ladder.c.
 typedef struct Rung {
-  Prior prior; // for the fits above it
   Fit fit;
-  double share;
   const struct Rung *below;
 } Rung;
 
@@ -23,7 +21,7 @@ typedef struct {
   Samples samples;
   Sides sides;
   Prior prior;
-  const Rung *top;  // NULL without a prior
+  const Rung *top;  // or NULL
   Sides compressed; // under "als"
   // The rest is for the divergence, whose compressed table is divided by the roots of its margins.
   Counts counts;
@@ -34,9 +32,8 @@ typedef struct {
 typedef struct {
   const Factorisation *problem;
   const Settings *settings;
-  Mat open;           // as in RowProblems
-  const Prior *prior; // that of the rung below the rank; or NULL
-  double share;       // at which that prior begins
+  Mat open;     // as in RowProblems
+  double share; // at which the prior begins; 0 without one
 } Runs;
 
 // No penalties, and this tolerance.
@@ -64,17 +61,16 @@ Fit squared_search(Exec *ex, const Runs *runs, int rank, const Start *start);
 Fit divergence_search(Exec *ex, const Runs *runs, int rank, const Start *start);
 
 // Gives `f`, which has a prior, the rungs below `max_rank`.
-void ladder_build(Exec *ex, Factorisation *f, Settings settings, int max_rank);
-const Rung *rung_below(const Factorisation *f, int rank);
+void ladder_build(Exec *ex, Factorisation *f, const Settings *settings, int max_rank);
 
-// A loose fit from a rung with new components added. `share` is as for settle_prior.
-Fit grown_fit(Exec *ex, Runs runs, const Rung *below, int rank, double *share);
+// A loose least-squares fit from the rung below this rank, with new components added.
+Fit grown_fit(Exec *ex, Runs runs, int rank);
 
-// The share that suits a fit. `errors`, unless NULL, receives its rows' losses on new cells.
-double suited_share(Exec *ex, const Runs *runs, const Fit *fit, double **errors);
+// Fills in the errors of the prior's first reference.
+void measure_reference(Exec *ex, Factorisation *f, LossFunction loss);
 
-// Runs from a fit and a share. An AUTOMATIC share is changed, and the run taken further, for as
-// long as the fit suits a very different one.
-Fit settle_prior(Exec *ex, const Runs *runs, Fit fit, double *share);
+// The last run, from a fit that may be near its end already. An AUTOMATIC share is lowered, and the
+// run taken further, for as long as the fit suits a far smaller one. Records the share.
+Fit settle_prior(Exec *ex, const Runs *runs, Fit fit, bool is_near);
 
 #endif

@@ -86,14 +86,14 @@ Fit compressed_fit(Exec *ex, Runs runs, int rank, const Start *start) {
 
 Fit squared_run(Exec *ex, const Runs *runs, Fit from, double share) {
   const Factorisation *f = runs->problem;
-  const Sides sides = prior_applied(ex, runs->prior, &f->sides, share);
+  const Sides sides = prior_applied(ex, &f->prior, &f->sides, share);
   Fit fit = run_on(ex, runs, &sides, from.X, from.C);
   const Mat V = mat_t(fit.C);
   const double penalties = penalty_of_split(ex, &runs->settings->penalty, fit.X, V, (Mat){0});
   fit.loss = fit.objective - penalties;
   if (share == 0) return fit;
   fit.loss =
-      ex->kernels->absolute_sum(fit.X.rows, prior_row_losses(ex, runs->prior, &f->sides, fit.X, V));
+      ex->kernels->absolute_sum(fit.X.rows, prior_row_losses(ex, &f->prior, &f->sides, fit.X, V));
   fit.objective = fit.loss + penalties;
   return fit;
 }
@@ -103,13 +103,14 @@ static Proposal propose_squared(Exec *ex, const void *context, Progress progress
   if (progress.turn > 0) return PROPOSE_DONE;
   Runs runs = *(const Runs *)context;
   const int rank = start->X.cols;
-  if (runs.prior && !start->anchors) {
+  const bool grows = !runs.problem->compressed.basis.own.v;
+  if (grows && !start->anchors) {
     start->X.v = NULL;
     return PROPOSED;
   }
   Factorisation f = *runs.problem;
-  if (runs.prior) {
-    const Sides filled = prior_applied(ex, runs.prior, &f.sides, 1);
+  if (grows) {
+    const Sides filled = prior_applied(ex, &f.prior, &f.sides, 1);
     f.compressed = sides_compressed(ex, &filled, rank + 2, NULL, NULL);
   }
   runs.problem = &f;
@@ -122,13 +123,8 @@ static Proposal propose_squared(Exec *ex, const void *context, Progress progress
 // A start without X is grown.
 static Fit run_squared(Exec *ex, const void *context, const Start *start) {
   const Runs *runs = context;
-  const Rung *below = rung_below(runs->problem, start->X.cols);
-  double share = runs->share;
-  Fit fit =
-      start->X.v ? (Fit){start->X, start->C} : grown_fit(ex, *runs, below, start->X.cols, &share);
-  fit = settle_prior(ex, runs, fit, &share);
-  fit_add(&fit, (Part){"prior", .number = share});
-  return fit;
+  if (!start->X.v) return settle_prior(ex, runs, grown_fit(ex, *runs, start->X.cols), true);
+  return settle_prior(ex, runs, (Fit){start->X, start->C}, false);
 }
 
 Fit squared_search(Exec *ex, const Runs *runs, int rank, const Start *start) {

@@ -159,6 +159,9 @@ typedef struct Kernels {
   Range (*range)(ptrdiff_t n, const double *x);
   void (*fit_sums)(const FitCells *cells, FitSums *sums);
   void (*symmetric_pass)(const SymmetricPass *pass);
+  // The optima without the bound, for a positive definite matrix in each row. `room` holds
+  // WIDEST_LANES values for each pair of columns, and twice for each column.
+  void (*solve_rows)(const RowProblems *problems, Mat X, double *room);
   // One pass of exact coordinate updates over the columns of X. Returns the decrease's lower
   // bound, the sum of M[q, q] * change^2.
   double (*hals_sweep)(const RowProblems *problems, Mat X);

@@ -89,6 +89,38 @@ INLINE double hals_all_rows(const RowProblems *problems, Mat X, const bool share
   return lane_sum(decrease);
 }
 
+// By the factorisation L D L', whose inverse diagonal takes the place of D.
+KERNEL void solve_rows(const RowProblems *problems, Mat X, double *room) {
+  const int Q = X.cols;
+  double *x = room + (ptrdiff_t)pair_count(Q) * LANES, *scaled = x + (ptrdiff_t)Q * LANES;
+  for (int first = 0; first < X.rows; first += LANES) {
+    const int left = X.rows - first;
+    for (int q = 0; q < Q; q++) {
+      double *row = room + (ptrdiff_t)pair_count(q) * LANES;
+      Vec right = load_upto(mat_col(problems->F, q) + first, left);
+      for (ptrdiff_t j = 0; j <= q; j++) {
+        const double *other = room + (ptrdiff_t)pair_count((int)j) * LANES;
+        Vec sum = load_upto(mat_col(problems->M.triangles, pair_count(q) + (int)j) + first, left);
+        for (ptrdiff_t k = 0; k < j; k++)
+          sum = mul_add(-load(scaled + k * LANES), load(other + k * LANES), sum);
+        store(scaled + j * LANES, sum);
+        const Vec entry = j < q ? sum * load(other + j * LANES)
+                                : choose((Bits)(sum > splat(0)), splat(1) / sum, splat(0));
+        store(row + j * LANES, entry);
+        if (j < q) right = mul_add(-entry, load(x + j * LANES), right);
+      }
+      store(x + (ptrdiff_t)q * LANES, right);
+    }
+    for (ptrdiff_t q = Q - 1; q >= 0; q--) {
+      Vec sum = load(x + q * LANES) * load(room + (pair_count((int)q) + q) * LANES);
+      for (ptrdiff_t j = q + 1; j < Q; j++)
+        sum = mul_add(-load(room + (pair_count((int)j) + q) * LANES), load(x + j * LANES), sum);
+      store(x + q * LANES, sum);
+      store_upto(mat_col(X, (int)q) + first, sum, left);
+    }
+  }
+}
+
 KERNEL double hals_sweep(const RowProblems *problems, Mat X) {
   return problems->M.triangles.rows == 1 ? hals_all_rows(problems, X, true)
                                          : hals_all_rows(problems, X, false);

@@ -30,6 +30,7 @@ const Kernels KERNEL_TABLE = {
     .range = range,
     .fit_sums = fit_sums,
     .symmetric_pass = symmetric_pass,
+    .solve_rows = solve_rows,
     .hals_sweep = hals_sweep,
     .poisson_sweep = poisson_sweep,
     .poisson_sweep_across = poisson_sweep_across,
