@@ -16,10 +16,14 @@
 #'
 #' @section Masked cells:
 #' Without covariates, nothing in the loss holds the fit in masked cells, and an exact fit can put wild values there.
-#' So under `"als"` each counts as observed at a reference, with a share `prior` of its row's weight. The reference
-#' averages the rows' means, scaled to each sample's size, with fits of lower rank, so a rank that is too high does
-#' little harm. `"auto"` follows the fit's estimated error on new cells: it vanishes for an exact fit, and is strong
-#' for one that predicts no better than the reference. `summary()` reports it.
+#' So under `"als"` each counts as observed at its expected value, with a share `prior` of its row's weight. Those
+#' values come from the other rows, by a factor model that shrinks towards the rows' means as far as they predict
+#' better. `"auto"` is 1, which fits the completed table (4 at rank 1); it falls where the fit predicts far better than
+#' that model, and vanishes for an exact fit. `summary()` reports it. A sample with no observed cell gets the others'
+#' mean scores, and no cluster.
+#'
+#' Masked cells that are too many to list, as in held blocks or beside sparse weights on a large table, are held more
+#' weakly, at the rows' means scaled to each sample's size.
 #'
 #' @inheritParams nmfkc.signed
 #' @inheritParams formulas
@@ -177,7 +181,8 @@ finish_nonnegative <- function(fit, run, sums, problem) {
     fit[c("XB", "B.prob", "B.cluster", "X.prob", "X.cluster", "sigma", "mae", names(r_squared(sums)))] <- NA
   } else {
     fit <- c(fit, list(
-      B.prob = if (!is.null(B)) column_shares(B), B.cluster = if (!is.null(B)) largest_in_rows(t(B)),
+      B.prob = if (!is.null(B)) column_shares(B),
+      B.cluster = if (!is.null(B)) replace(largest_in_rows(t(B)), is.null(fit$D) & !is_observed(samples, 2), NA),
       X.prob = row_shares(fit$X), X.cluster = largest_in_rows(fit$X), sigma = residual_sd(sums),
       mae = sums$abs.r / sums$count
     ))

@@ -38,11 +38,17 @@ predict.fastnmfkc.nonnegative <- function(object, newA = NULL, newdata = NULL,
   values <- if (type == "scores") {
     with_names(scores_from(source, cores), colnames(object$X), colnames(source$inputs))
   } else if (type == "class" && !has_covariates(object)) {
-    colnames(object$X)[largest_in_rows(t(scores_from(source, cores)))]
+    if (is.null(newY)) leading_bases(object) else colnames(object$X)[largest_in_rows(t(source$inputs))]
   } else {
     predict_by_shares(object, source, type, probability_method(object, prob.method, "shares"), cores)
   }
   if (is.null(newA %||% newdata %||% newY)) padded(values, object) else values
+}
+
+# Those of a fit's own samples. One that was never observed has the mean scores, and no basis.
+leading_bases <- function(fit) {
+  clusters <- if (length(fit$B.cluster) == ncol(fit$B)) fit$B.cluster else largest_in_rows(t(fit$B))
+  colnames(fit$X)[as.integer(clusters)]
 }
 
 # The softmax is of the shares too: under a kernel, the scores' sum tells how near the data are, and not the class.

@@ -98,9 +98,9 @@ data_rows <- function(data, names, count) {
 
 basis_columns <- function(fit, data) {
   B <- stats::predict(fit, type = "scores")
-  B <- B[, data_rows(data, colnames(B), ncol(B)), drop = FALSE]
-  shares <- stats::setNames(as_frame_columns(column_shares(B), ".prob"), paste0(".prob_", rownames(B)))
-  c(list(.class = rownames(B)[largest_in_rows(t(B))]), shares)
+  rows <- data_rows(data, colnames(B), ncol(B))
+  shares <- as_frame_columns(column_shares(B[, rows, drop = FALSE]), ".prob")
+  c(list(.class = stats::predict(fit, type = "class")[rows]), stats::setNames(shares, paste0(".prob_", rownames(B))))
 }
 
 prediction_columns <- function(fit, data, is.new) {
