@@ -19,8 +19,7 @@
 #' So under `"als"` each counts as observed at its expected value, with a share `prior` of its row's weight. Those
 #' values come from the other rows, by a factor model that shrinks towards the rows' means as far as they predict
 #' better. `"auto"` is 1, which fits the completed table (4 at rank 1); it falls where the fit predicts far better than
-#' that model, and vanishes for an exact fit. `summary()` reports it. A sample with no observed cell gets the others'
-#' mean scores, and no cluster.
+#' that model. `summary()` reports it. A sample with no observed cell gets the others' mean scores, and no cluster.
 #'
 #' Masked cells that are too many to list, as in held blocks or beside sparse weights on a large table, are held more
 #' weakly, at the rows' means scaled to each sample's size.
