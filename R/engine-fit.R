@@ -95,7 +95,7 @@ warn_worse_than_means <- function(fit, samples) {
   if (has_weights(samples) && is.matrix(samples$Y)) {
     W <- cell_weights(samples)
     means <- rowSums(W * samples$Y) / rowSums(W)
-    if (fit$objfunc <= sum(W * (samples$Y - means)^2, na.rm = TRUE)) {
+    if (fit$objfunc <= (1 + 1e-3) * sum(W * (samples$Y - means)^2, na.rm = TRUE)) {
       return(invisible())
     }
   }
@@ -177,18 +177,18 @@ restart_table <- function(runs, objfunc, options) {
   ))
 }
 
-# A row of zeros keeps shares of 0, and has no largest entry.
-row_shares <- function(X) {
-  sums <- rowSums(X)
-  X / replace(sums, sums == 0, 1)
+# A row or column of zeros keeps shares of 0, and has no largest entry.
+margin_shares <- function(M, by.row, shares) {
+  if (!is.double(M)) storage.mode(M) <- "double"
+  result <- call_core("shares", list(M = M, by.row = by.row, shares = shares))
+  if (shares) dimnames(result) <- dimnames(M)
+  result
 }
 
-column_shares <- function(B) {
-  sums <- colSums(B)
-  B / rep.int(replace(sums, sums == 0, 1), rep.int(nrow(B), ncol(B)))
-}
-
-largest_in_rows <- function(X) replace(max.col(X, "first"), rowSums(X) == 0, NA)
+row_shares <- function(X) margin_shares(X, by.row = TRUE, shares = TRUE)
+column_shares <- function(B) margin_shares(B, by.row = FALSE, shares = TRUE)
+largest_in_rows <- function(X) margin_shares(X, by.row = TRUE, shares = FALSE)
+largest_in_columns <- function(B) margin_shares(B, by.row = FALSE, shares = FALSE)
 
 model_dims <- function(shape, Q) {
   sprintf("Y(%1$d,%2$.0f)~X(%1$d,%3$d)C(%3$d,%4$d)A(%4$d,%2$.0f)", shape$P, as.double(shape$N), Q, shape$D)

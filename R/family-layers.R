@@ -254,8 +254,8 @@ finish_layers <- function(flat, run, sums, problem) {
   C <- with_names(run$core, colnames(flat$X), groups)
   B2 <- fitted_scores(samples, NULL, X2, options$cores)
   memberships <- function(name, M, rows = FALSE) {
-    largest <- stats::setNames(largest_in_rows(if (rows) M else t(M)), if (rows) rownames(M) else colnames(M))
-    stats::setNames(list(if (rows) row_shares(M) else column_shares(M), largest), paste0(name, c(".prob", ".cluster")))
+    largest <- stats::setNames(margin_shares(M, rows, shares = FALSE), if (rows) rownames(M) else colnames(M))
+    stats::setNames(list(margin_shares(M, rows, shares = TRUE), largest), paste0(name, c(".prob", ".cluster")))
   }
   dropped <- c("X", "C", "B", "XB", "rank", "D", "penalties", "prior", "pars", "formula.meta", "X.restriction")
   fit <- c(

@@ -181,7 +181,7 @@ finish_nonnegative <- function(fit, run, sums, problem) {
   } else {
     fit <- c(fit, list(
       B.prob = if (!is.null(B)) column_shares(B),
-      B.cluster = if (!is.null(B)) replace(largest_in_rows(t(B)), is.null(fit$D) & !is_observed(samples, 2), NA),
+      B.cluster = if (!is.null(B)) replace(largest_in_columns(B), is.null(fit$D) & !is_observed(samples, 2), NA),
       X.prob = row_shares(fit$X), X.cluster = largest_in_rows(fit$X), sigma = residual_sd(sums),
       mae = sums$abs.r / sums$count
     ))

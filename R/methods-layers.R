@@ -94,7 +94,7 @@ predict.fastnmfkc.rrr <- function(object, newY2 = NULL, Y1 = NULL, type = c("res
   if (type == "class") {
     single <- is_single_response(flat)
     classes <- if (single) flat$Y.levels else rownames(flat$X) %||% as.character(seq_len(nrow(flat$X)))
-    actual <- if (!is.null(Y1)) classes[if (single) 1 + (Y1 > 0.5) else largest_in_rows(t(Y1))]
+    actual <- if (!is.null(Y1)) classes[if (single) 1 + (Y1 > 0.5) else largest_in_columns(Y1)]
     values <- structure(factor(values, unique(classes)), actual = if (!is.null(Y1)) factor(actual, unique(classes)))
   } else {
     attr(values, "Y1") <- Y1

@@ -38,7 +38,7 @@ predict.fastnmfkc.nonnegative <- function(object, newA = NULL, newdata = NULL,
   values <- if (type == "scores") {
     with_names(scores_from(source, cores), colnames(object$X), colnames(source$inputs))
   } else if (type == "class" && !has_covariates(object)) {
-    if (is.null(newY)) leading_bases(object) else colnames(object$X)[largest_in_rows(t(source$inputs))]
+    if (is.null(newY)) leading_bases(object) else colnames(object$X)[largest_in_columns(source$inputs)]
   } else {
     predict_by_shares(object, source, type, probability_method(object, prob.method, "shares"), cores)
   }
@@ -47,7 +47,7 @@ predict.fastnmfkc.nonnegative <- function(object, newA = NULL, newdata = NULL,
 
 # Those of a fit's own samples. One that was never observed has the mean scores, and no basis.
 leading_bases <- function(fit) {
-  clusters <- if (length(fit$B.cluster) == ncol(fit$B)) fit$B.cluster else largest_in_rows(t(fit$B))
+  clusters <- if (length(fit$B.cluster) == ncol(fit$B)) fit$B.cluster else largest_in_columns(fit$B)
   colnames(fit$X)[as.integer(clusters)]
 }
 

@@ -77,7 +77,7 @@ run_labels <- function(samples, ranks, nrun, resample, options) {
   })
   check_outcome(runs, options)
   labels <- vapply(runs, function(run) {
-    largest_in_rows(t(if (is.null(samples$A)) run$C else run$C %*% samples$A))
+    largest_in_columns(if (is.null(samples$A)) run$C else run$C %*% samples$A)
   }, integer(shape$N))
   labels[is.na(labels)] <- 0L
   lapply(stats::setNames(seq_along(ranks), rank_labels(ranks)), function(r) {

@@ -29,7 +29,7 @@ cluster_criteria <- function(among_data, B) {
   among_scores <- distances[pairs]
   tree <- stats::hclust(structure(among_scores, Size = N))
   list(
-    silhouette = if (min(B) >= 0) mean_silhouette(among_data, largest_in_rows(t(B))) else NA_real_,
+    silhouette = if (min(B) >= 0) mean_silhouette(among_data, largest_in_columns(B)) else NA_real_,
     CPCC = correlation(distances[tree$order, tree$order][pairs], joining_heights(tree)),
     dist.cor = correlation(among_data[pairs], among_scores)
   )
@@ -103,7 +103,7 @@ nmfkc.criterion <- function(object, Y, detail = c("full", "fast", "minimal"), ..
   sums <- evaluate_fit(samples, fit$X, B, default_cores(), keep = FALSE)$sums
   fields <- c(r_squared(sums), list(
     sigma = residual_sd(sums), mae = sums$abs.r / sums$count, B.prob = column_shares(B),
-    B.cluster = largest_in_rows(t(B)), X.prob = row_shares(fit$X), X.cluster = largest_in_rows(fit$X)
+    B.cluster = largest_in_columns(B), X.prob = row_shares(fit$X), X.cluster = largest_in_rows(fit$X)
   ))
   if (detail == "minimal") fields[] <- NA
   c(fields, list(criterion = c(

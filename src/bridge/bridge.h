@@ -15,7 +15,7 @@ typedef SEXP Entry(Exec *ex, SEXP arguments);
 
 Entry grid_entry, scores_entry, predict_entry, statistics_entry, features_entry, feature_peak_entry,
     feature_moments_entry, nearest_entry, likelihoods_entry, twins_entry, distances_entry,
-    range_entry, sparse_valid_entry, symmetric_entry, compress_entry, linalg_entry;
+    range_entry, sparse_valid_entry, symmetric_entry, compress_entry, shares_entry, linalg_entry;
 
 // The one way in: runs the entry that `runtime` (see R/engine-runtime.R) names. However it ends,
 // the core's memory is freed first; an interrupt or error on the way then continues to the caller.

@@ -65,7 +65,8 @@ static void release(void *context, Rboolean jumped) {
 #define ENTRIES(EACH) \
   EACH(grid) EACH(scores) EACH(predict) EACH(statistics) \
   EACH(features) EACH(feature_peak) EACH(feature_moments) EACH(nearest) EACH(likelihoods) EACH(twins) \
-  EACH(distances) EACH(range) EACH(sparse_valid) EACH(symmetric) EACH(compress) EACH(linalg)
+  EACH(distances) EACH(range) EACH(sparse_valid) EACH(symmetric) EACH(compress) EACH(shares) \
+  EACH(linalg)
 // clang-format on
 #define NAME(name) #name,
 #define FUNCTION(name) name##_entry,

@@ -3,6 +3,8 @@
 #include "bridge/bridge.h"
 #include "linalg/kernels.h"
 
+#include <math.h>
+
 SEXP sparse_valid_entry(Exec *ex, SEXP arguments) {
   (void)ex;
   return Rf_ScalarLogical(sparse_is_valid(as_sparse(arguments), Rf_xlength(field(arguments, "i"))));
@@ -26,5 +28,30 @@ SEXP compress_entry(Exec *ex, SEXP arguments) {
   int *row = INTEGER(SET_VECTOR_ELT(result, 1, Rf_allocVector(INTSXP, count)));
   compress(Y, listing, start, row, REAL(SET_VECTOR_ELT(result, 2, Rf_allocVector(REALSXP, count))));
   UNPROTECT(1);
+  return result;
+}
+
+// For each row of M, or each of its columns: its `shares` of their sum, or else the place of its
+// first largest value. A sum of 0 leaves the values as they are, and has no such place.
+SEXP shares_entry(Exec *ex, SEXP arguments) {
+  (void)ex;
+  const Mat given = mat_field(arguments, "M");
+  const bool by_row = flag_field(arguments, "by.row"), shares = flag_field(arguments, "shares");
+  const Mat M = by_row ? given : mat_t(given);
+  SEXP result = shares ? new_matrix(given.rows, given.cols) : Rf_allocVector(INTSXP, M.rows);
+  double *values = shares ? REAL(result) : NULL;
+  int *places = shares ? NULL : INTEGER(result);
+  for (int i = 0; i < M.rows; i++) {
+    double sum = 0, largest = -INFINITY;
+    int place = 0;
+    for (int j = 0; j < M.cols; j++) {
+      sum += AT(M, i, j);
+      place = AT(M, i, j) > largest ? j : place;
+      largest = AT(M, i, j) > largest ? AT(M, i, j) : largest;
+    }
+    if (places) places[i] = sum == 0 || isnan(sum) ? NA_INTEGER : place + 1;
+    for (int j = 0; j < M.cols && values; j++)
+      values[&AT(M, i, j) - M.v] = sum == 0 ? AT(M, i, j) : AT(M, i, j) / sum;
+  }
   return result;
 }

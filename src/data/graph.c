@@ -30,8 +30,20 @@ static Sparse list_corrections(Exec *ex, const Samples *network) {
   return S;
 }
 
-static void add_listed_weights(Exec *ex, Sparse pairs, const double *x, double *out) {
+// The values on the diagonal, or NULL if there are others.
+static const double *only_loops(Exec *ex, Sparse pairs) {
+  double *loops = vec_zeros(ex, pairs.cols);
   for (int j = 0; j < pairs.cols && pairs.value; j++) {
+    for (int k = pairs.start[j]; k < pairs.start[j + 1]; k++) {
+      if (pairs.row[k] != j) return NULL;
+      loops[j] = pairs.value[k];
+    }
+  }
+  return loops;
+}
+
+static void add_listed_weights(Exec *ex, Sparse pairs, const double *x, double *out) {
+  for (int j = 0; j < pairs.cols; j++) {
     const double own = x[j];
     double sum = 0;
     for (int k = pairs.start[j]; k < pairs.start[j + 1]; k++) {
@@ -52,10 +64,14 @@ void graph_weights_times(Exec *ex, const Graph *graph, Mat X, Mat out) {
   for (int q = 0; q < X.cols; q++) {
     const double sum = ex->kernels->absolute_sum(X.rows, mat_col(Z, q));
     double *to = mat_col(out, q);
-    for (int i = 0; i < X.rows; i++)
-      to[i] = graph->base *
-              (sum - (unseen.v ? AT(unseen, q, held_partner(blocks, blocks.row_group[i])) : 0));
-    add_listed_weights(ex, graph->corrections, mat_col(Z, q), to);
+    mat_fill(mat_cols(out, q, 1), graph->base * sum);
+    for (int i = 0; i < X.rows && unseen.v; i++)
+      to[i] = graph->base * (sum - AT(unseen, q, held_partner(blocks, blocks.row_group[i])));
+    if (graph->loops) {
+      ex->kernels->multiply_add(X.rows, graph->loops, mat_col(Z, q), to);
+    } else {
+      add_listed_weights(ex, graph->corrections, mat_col(Z, q), to);
+    }
     // What is left where the listed weights cancel all the others is rounding.
     ex->kernels->drop_small(X.rows, 1e-12 * graph->base * sum, to, to);
   }
@@ -157,6 +173,7 @@ Graph graph_new(Exec *ex, const Samples *network) {
                  .blocks = network->blocks,
                  .corrections = list_corrections(ex, network),
                  .node_weight = network->column_weights};
+  graph.loops = only_loops(ex, graph.corrections);
   graph.row_weight = vec_new(ex, graph.N);
   graph_weights_times(ex, &graph, mat_ones(ex, graph.N), mat_view(graph.row_weight, graph.N, 1));
   if (graph.node_weight || graph.base != 1 || sparse_count(graph.corrections) > 0 ||

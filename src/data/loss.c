@@ -111,7 +111,7 @@ Mat loss_shared(Exec *ex, const Loss *loss, Mat V) {
 
 Mat loss_times(Exec *ex, const Loss *loss, Mat V) {
   if (loss->G.v) return mat_product(ex, loss->G, V);
-  return side_cross(ex, &loss->sides->basis, by_column_weight(ex, loss->sides, V));
+  return side_cross_roughly(ex, &loss->sides->basis, by_column_weight(ex, loss->sides, V));
 }
 
 static Mat table_scores(Exec *ex, const Loss *loss, Mat V) {

@@ -51,7 +51,7 @@ static inline bool loss_varies_by_row(const Loss *loss) {
 // (S + ridge) V, as a new matrix.
 Mat loss_shared(Exec *ex, const Loss *loss, Mat V);
 
-// G V, as a new matrix.
+// G V, as a new matrix. Without covariates it may be rough (see sparse_cross_roughly).
 Mat loss_times(Exec *ex, const Loss *loss, Mat V);
 
 // The triangles of V' S_p V.

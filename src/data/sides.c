@@ -109,8 +109,8 @@ static void scale_each_row(Mat M, const double *scales) {
 }
 
 // out = (W * Y)' other, in any layout.
-static void cross(Exec *ex, const Side *side, Mat other, Mat out) {
-  table_cross(ex, out, &side->WY, other);
+static void cross(Exec *ex, const Side *side, Mat other, Mat out, bool roughly) {
+  (roughly ? table_cross_roughly : table_cross)(ex, out, &side->WY, other);
   if (!side->tether.mask) return;
   const Mark mark = exec_mark(ex);
   const Mat scaled = mat_clone(ex, other);
@@ -132,7 +132,7 @@ static Mat scaled_scores(Exec *ex, const Scaled *table, Mat V) {
   const Mat scaled = table->row_scales ? mat_by_row(ex, V.rows, V.cols) : V;
   if (table->row_scales) mat_copy(scaled, V);
   scale_each_row(scaled, table->row_scales);
-  cross(ex, &table->sides->scores, scaled, scores);
+  cross(ex, &table->sides->scores, scaled, scores, true);
   scale_each_row(scores, table->column_scales);
   return scores;
 }
@@ -142,7 +142,7 @@ static void apply_outer(Exec *ex, const void *context, Mat V, Mat out) {
   const Mark mark = exec_mark(ex);
   const Mat scores = scaled_scores(ex, table, V);
   scale_each_row(scores, table->column_scales);
-  cross(ex, &table->sides->basis, scores, out);
+  cross(ex, &table->sides->basis, scores, out, true);
   scale_each_row(out, table->row_scales);
   exec_release(ex, mark);
 }
@@ -165,14 +165,22 @@ Sides sides_compressed(Exec *ex, const Sides *sides, int count, const double *ro
                  total};
 }
 
-Mat side_cross(Exec *ex, const Side *side, Mat other) {
+static Mat new_cross(Exec *ex, const Side *side, Mat other, bool roughly) {
   const Mat out = mat_new(ex, side->WY.cols, other.cols);
   if (side->own.v) {
     mat_mul(ex, out, side->own, mat_product(ex, mat_t(side->across), other));
   } else {
-    cross(ex, side, other, out);
+    cross(ex, side, other, out, roughly);
   }
   return out;
+}
+
+Mat side_cross(Exec *ex, const Side *side, Mat other) {
+  return new_cross(ex, side, other, false);
+}
+
+Mat side_cross_roughly(Exec *ex, const Side *side, Mat other) {
+  return new_cross(ex, side, other, true);
 }
 
 Mat side_weights(Exec *ex, const Side *side, Mat other) {

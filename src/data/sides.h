@@ -52,8 +52,9 @@ Sides sides_compressed(Exec *ex, const Sides *sides, int count, const double *ro
 // The rest return new matrices. In each, w and y are a cell's weight and value, o is its row of
 // `other`, and `fit` is the product of its rows of `own` and `old`.
 
-// The sums of w y o.
+// The sums of w y o: exactly, or as table_cross_roughly gives them.
 Mat side_cross(Exec *ex, const Side *side, Mat other);
+Mat side_cross_roughly(Exec *ex, const Side *side, Mat other);
 
 // The sums of w o.
 Mat side_weights(Exec *ex, const Side *side, Mat other);

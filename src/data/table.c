@@ -39,6 +39,14 @@ void table_cross(Exec *ex, Mat out, const Table *T, Mat X) {
   }
 }
 
+void table_cross_roughly(Exec *ex, Mat out, const Table *T, Mat X) {
+  if (T->dense.v) {
+    table_cross(ex, out, T, X);
+  } else {
+    sparse_cross_roughly(ex, out, T->sparse, X);
+  }
+}
+
 static double weigh_cell(Weighted *sums, double y, double w) {
   sums->squares += w * y * y;
   if (w > 0 && y > sums->largest) sums->largest = y;

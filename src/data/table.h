@@ -55,6 +55,9 @@ double *table_sums(Exec *ex, const Table *T);
 // out = T' X
 void table_cross(Exec *ex, Mat out, const Table *T, Mat X);
 
+// The same as sparse_cross_roughly gives it, for an X that has no gaps or is laid out by row.
+void table_cross_roughly(Exec *ex, Mat out, const Table *T, Mat X);
+
 typedef struct {
   Table table;    // W * T; if sparse, without its zeros
   double squares; // the sum of W * T^2

@@ -14,6 +14,7 @@ typedef struct {
   Mat trial;
   Mat last_move; // X after the last sweep and before extrapolation, normalised
   int streak;    // steps since extrapolation last failed
+  double gain;   // of the last step
   bool cancels;
 } Alternation;
 
@@ -79,6 +80,7 @@ static Step alternating_step(Exec *ex, void *state) {
                steps->settings->restriction != RESTRICT_FIXED &&
                steps->size(ex, steps->state, &a->at) > CANCELLATION_LIMIT * total;
   if (a->cancels) return (Step){a->at.objective, 1, STEP_ABANDONED};
+  const double before = a->at.objective, last_gain = a->gain;
   for (int tries = 0; tries < MOST_DAMPINGS; tries++) {
     const double rise = advance(ex, a);
     if (rise == 0) a->at.damping /= 2;
@@ -89,8 +91,11 @@ static Step alternating_step(Exec *ex, void *state) {
   const double f = a->at.objective;
   const double left =
       steps->resolution > 0 ? steps->resolution * f : fmax(f - steps->bound, 1e-2 * f);
+  // A step that is shortened or not carried on may gain little for that reason alone.
+  a->gain = before - f;
+  const bool collapses = a->at.momentum > 0 && a->at.damping == 0 && 4 * a->gain < last_gain;
   return (Step){f, fmin(gain_scale(f, total, epsilon), gain_scale(left, total, epsilon)),
-                STEP_TAKEN};
+                STEP_TAKEN, steps->settings->refines && (collapses || isnan(last_gain))};
 }
 
 static Trace run(Exec *ex, Alternation *a) {
@@ -99,6 +104,7 @@ static Trace run(Exec *ex, Alternation *a) {
   a->at.objective = a->steps->begin(ex, a->steps->state, &a->at);
   exec_release(ex, mark);
   a->streak = 0;
+  a->gain = NAN;
   const Stopping stopping = {settings->maxit, settings->epsilon, .first_test = 1, .patience = 2};
   return drive(ex, stopping, a->at.objective, alternating_step, a);
 }

@@ -27,7 +27,7 @@ Trace drive(Exec *ex, Stopping stopping, double first_objective, StepFunction st
     if (trace.iterations >= stopping.first_test) {
       const double change = fabs(previous - taken.objective);
       trace.last_change = change > 0 ? change / taken.scale : 0;
-      calm = trace.last_change < stopping.epsilon ? calm + 1 : 0;
+      calm = trace.last_change < stopping.epsilon ? calm + 1 + taken.is_telling : 0;
     }
     trace.converged = calm >= stopping.patience || taken.outcome == STEP_STUCK;
     previous = taken.objective;

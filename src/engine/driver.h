@@ -14,6 +14,7 @@ typedef struct {
   double objective;
   double scale; // what the change of the objective is measured against
   StepOutcome outcome;
+  bool is_telling; // if it changes little, so would the next, and it counts for both
 } Step;
 
 typedef struct {

@@ -105,7 +105,9 @@ static void plan_batch(Batch *batch, int left, int threads) {
   const double per_job = 8 * ((P + N) * problem->max_rank + fmin(D, N) * (fmin(D, N) + P));
   const double listed = sparse_count(data->exceptions) + (double)problem->resamples[0].held.count;
   // The copies of a large sparse table are most of the memory, so there is one for each thread.
-  const int most = sparse_count(data->Y.sparse) > 5e5 ? threads : MOST_RESAMPLES_AT_ONCE;
+  // One thread alone takes them one by one, and so finds its memory ready.
+  const int most =
+      sparse_count(data->Y.sparse) > 5e5 || threads == 1 ? threads : MOST_RESAMPLES_AT_ONCE;
   double bytes = 0;
   for (int j = 0; j < left; j++) {
     if (opens_resample(batch->jobs, j)) {

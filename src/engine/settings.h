@@ -49,6 +49,7 @@ typedef struct {
   double ortho2;     // as penalty.ortho, on the rows of X2 in three layers
   double epsilon;
   int maxit;
+  bool refines;        // the start is the converged fit of nearly the same problem
   double update_power; // of the multiplicative ratios
   bool warm;           // some start of "mu" is a warm one
 } Settings;

@@ -124,7 +124,10 @@ static Proposal propose_squared(Exec *ex, const void *context, Progress progress
 static Fit run_squared(Exec *ex, const void *context, const Start *start) {
   const Runs *runs = context;
   if (!start->X.v) return settle_prior(ex, runs, grown_fit(ex, *runs, start->X.cols), true);
-  return settle_prior(ex, runs, (Fit){start->X, start->C}, false);
+  Settings settings = *runs->settings;
+  settings.refines = start->C.v && !penalises(&settings.penalty);
+  return settle_prior(ex, &(Runs){runs->problem, &settings, runs->open, runs->share},
+                      (Fit){start->X, start->C}, false);
 }
 
 Fit squared_search(Exec *ex, const Runs *runs, int rank, const Start *start) {

@@ -13,15 +13,15 @@
 
 #include <math.h>
 
-// So many entries' rows of X stay in cache between their two uses.
-enum { ENTRIES_PER_TASK = 2048 };
+enum { ENTRIES_PER_TASK = 8192 };
 static const double PRIOR_EDGES = 0.25; // per node, over all groups
 static const double START_BLUR = 0.02;  // the share of a start's memberships that is spread evenly
 static const double TINY = 1e-300;
+static const double ROUNDING = 1e-7; // of single precision
 
 typedef struct {
   Mat X, C;
-  Mat G;      // by row
+  Mat G;
   Mat counts; // C * X'G: the edges between each two groups
   Mat WX;
   double loss, objective;
@@ -37,41 +37,55 @@ typedef struct {
 
 typedef struct {
   Sparse WY;
-  Mat X, C, G; // X and G by row
-  int width;   // columns in one task
-  double *log_sums;
+  Rows rows; // of X
+  Mat X, C;  // the latter times the rows' unit
+  Mat G;
+  int width; // columns in one task
+  Mat sums;  // for each task, a column of X'G and then the sum of y log(fit)
 } EdgePass;
 
 static void pass_over_edges(Exec *ex, void *context, int part) {
   const EdgePass *job = context;
   const int first = part * job->width, count = imin(job->width, job->WY.cols - first);
-  Sparse S = sparse_columns(ex, job->WY, first, count);
-  const int entries = sparse_count(S);
-  const double *y = S.value ? S.value : mat_ones(ex, entries).v;
-  double *ratios = vec_new(ex, entries);
-  S.value = ratios;
-  const Mat L = mat_by_row(ex, count, job->X.cols);
-  mat_mul(ex, L, mat_rows(job->X, first, count), job->C);
-  ex->kernels->rows->sampled_dots(&S, job->X, L.v, ratios);
-  job->log_sums[part] = ex->kernels->log_dot(entries, y, ratios, TINY);
-  for (int k = 0; k < entries; k++) ratios[k] = ratios[k] > 0 ? ratios[k] : INFINITY;
-  ex->kernels->divide(entries, y, 0, ratios);
-  ex->kernels->rows->sparse_cross(&S, 0, count, job->X, &AT(job->G, first, 0));
-  exec_tick(ex, 16.0 * job->X.cols * (entries + count));
+  const int Q = job->X.cols;
+  const Sparse S = sparse_columns(ex, job->WY, first, count);
+  const Mat X = mat_rows(job->X, first, count), G = mat_rows(job->G, first, count);
+  const SampledRatios pass = {S, job->rows, mat_by_row(ex, count, Q), mat_by_row(ex, count, Q),
+                              vec_new(ex, sparse_count(S))};
+  mat_copy(pass.L, mat_product(ex, X, job->C));
+  ex->kernels->rows->sampled_ratios(&pass);
+  mat_copy(G, pass.out);
+  mat_scale(G, job->rows.unit);
+  double *sums = mat_col(job->sums, part);
+  mat_mul(ex, mat_view(sums, Q, Q), mat_t(X), G);
+  sums[job->sums.rows - 1] = ex->kernels->log_dot(
+      sparse_count(S), S.value ? S.value : mat_ones(ex, sparse_count(S)).v, pass.fits, TINY);
+  exec_tick(ex, 16.0 * Q * (sparse_count(S) + count));
 }
 
-// Completes a point whose X, C and WX are set; `exposure` is X'W X.
+// Completes a point whose X, C and WX are set; `exposure` is X'W X. The prior keeps X within the
+// range of single precision.
 static void evaluate(Exec *ex, const Poisson *em, Point *p, Mat exposure) {
   const Graph *graph = &em->network->graph;
-  const int width = imax(1, (int)(ENTRIES_PER_TASK / (1 + graph->edges / graph->N)));
+  const Sparse WY = graph->WY.sparse;
+  const int Q = p->X.cols;
+  const int width = imax(Q, (int)(ENTRIES_PER_TASK / (1 + graph->edges / graph->N)));
   const int parts = ceil_div(graph->N, width);
-  EdgePass job = {graph->WY.sparse, mat_as_rows(ex, p->X), p->C, p->G, width, vec_new(ex, parts)};
+  const bool may_round = em->a > 0 && em->settings->epsilon > ROUNDING;
+  EdgePass job = {WY,
+                  may_round ? rows_roughly(ex, WY, p->X) : rows_exactly(ex, p->X),
+                  p->X,
+                  mat_clone(ex, p->C),
+                  p->G,
+                  width,
+                  mat_new(ex, Q * Q + 1, parts)};
+  mat_scale(job.C, job.rows.unit);
   exec_for(ex, parts, pass_over_edges, &job);
-  mat_mul(ex, p->counts, mat_t(job.X), p->G);
+  const Mat sums = mat_product(ex, job.sums, mat_ones(ex, parts));
+  mat_copy(p->counts, mat_view(sums.v, Q, Q));
   ex->kernels->multiply((ptrdiff_t)mat_size(p->C), p->C.v, p->counts.v, p->counts.v);
   mat_mirror(p->counts);
-  double loss = em->network->saturated + mat_dot(ex, exposure, p->C);
-  for (int part = 0; part < parts; part++) loss -= job.log_sums[part];
+  const double loss = em->network->saturated + mat_dot(ex, exposure, p->C) - sums.v[sums.rows - 1];
   p->objective = p->loss = loss < 0 ? 0 : loss;
   for (int q = 0; q < p->X.cols && em->a > 0; q++)
     p->objective -= 2 * em->a *
@@ -101,19 +115,27 @@ static void match_counts(const Poisson *em, Mat counts, Mat exposure, double sha
 }
 
 static void sweep(Exec *ex, void *state, const Iterate *at, Mat X) {
+  enum { ROWS_AT_ONCE = 1024 };
   const Poisson *em = state;
   const Point *p = &em->now;
-  const Mat above = mat_product(ex, p->G, p->C), below = mat_product(ex, p->WX, p->C);
-  const double share = 1 / (1 + at->damping), a = em->a, *observed = em->network->observed;
-  for (int q = 0; q < X.cols; q++) {
-    double *x = mat_col(X, q), *edges = mat_col(above, q), *next = mat_col(below, q);
-    ex->kernels->multiply(X.rows, x, edges, edges);
-    ex->kernels->axpy(X.rows, a, observed, edges);
-    if (!(ex->kernels->absolute_sum(X.rows, edges) > 0)) continue;
-    ex->kernels->divide(X.rows, edges, a * em->nodes + TINY, next);
-    ex->kernels->shift_scale(X.rows, 1 - share, x, NULL, x);
-    ex->kernels->axpy(X.rows, share, next, x);
-    ex->kernels->drop_small(X.rows, 1e-100, x, x);
+  const double share = 1 / (1 + at->damping), a = em->a;
+  const Mat totals = mat_product(ex, p->counts, mat_ones(ex, X.cols));
+  for (int first = 0; first < X.rows; first += ROWS_AT_ONCE) {
+    const Mark mark = exec_mark(ex);
+    const int n = imin(ROWS_AT_ONCE, X.rows - first);
+    const Mat above = mat_product(ex, mat_rows(p->G, first, n), p->C);
+    const Mat below = mat_product(ex, mat_rows(p->WX, first, n), p->C);
+    for (int q = 0; q < X.cols; q++) {
+      if (!(totals.v[q] + a > 0)) continue;
+      double *x = mat_col(X, q) + first, *edges = mat_col(above, q), *next = mat_col(below, q);
+      ex->kernels->multiply(n, x, edges, edges);
+      ex->kernels->axpy(n, a, em->network->observed + first, edges);
+      ex->kernels->divide(n, edges, a * em->nodes + TINY, next);
+      ex->kernels->shift_scale(n, 1 - share, x, NULL, x);
+      ex->kernels->axpy(n, share, next, x);
+      ex->kernels->drop_small(n, 1e-100, x, x);
+    }
+    exec_release(ex, mark);
   }
 }
 
@@ -163,7 +185,7 @@ static double begin(Exec *ex, void *state, const Iterate *at) {
     for (int q = 0; q < p->X.cols; q++)
       AT(counts, q, q) = ex->kernels->dot(graph->N, graph->degree, mat_col(shares, q));
   } else if (!em->has_links) {
-    table_cross(ex, p->G, &graph->WY, shares);
+    table_cross_roughly(ex, p->G, &graph->WY, shares);
     mat_mul(ex, counts, mat_t(shares), p->G);
     mat_mirror(counts);
   }
@@ -175,8 +197,7 @@ static double begin(Exec *ex, void *state, const Iterate *at) {
 }
 
 static Point point_new(Exec *ex, int N, int Q) {
-  return (Point){
-      .C = mat_zeros(ex, Q, Q), mat_by_row(ex, N, Q), mat_new(ex, Q, Q), mat_new(ex, N, Q)};
+  return (Point){.C = mat_zeros(ex, Q, Q), mat_new(ex, N, Q), mat_new(ex, Q, Q), mat_new(ex, N, Q)};
 }
 
 void poisson_prepare(Exec *ex, Network *network, const Samples *training) {

@@ -29,7 +29,7 @@ static void apply_adjacency(Exec *ex, const void *context, Mat V, Mat out) {
   const Mark mark = exec_mark(ex);
   const Mat scaled = adjacency->scale ? mat_by_row(ex, V.rows, V.cols) : V;
   if (adjacency->scale) scale_rows(ex, adjacency->scale, V, scaled);
-  table_cross(ex, out, &adjacency->graph->WY, scaled);
+  table_cross_roughly(ex, out, &adjacency->graph->WY, scaled);
   if (adjacency->scale) scale_rows(ex, adjacency->scale, out, out);
   if (adjacency->shift > 0) mat_add(ex, mat_t(out), adjacency->shift, mat_t(V));
   exec_release(ex, mark);

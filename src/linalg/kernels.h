@@ -110,10 +110,20 @@ typedef struct {
   bool all_finite;
 } Range;
 
+// For each entry (i, j) of S, `fits` gets row i of X times row j of L. Then out = (S / fits)' X,
+// without the fits of 0. L and `out` are laid out by mat_by_row.
+typedef struct {
+  Sparse S;
+  Rows X;
+  Mat L, out;
+  double *fits;
+} SampledRatios;
+
 // These take matrices by row, padded for at most four lanes.
 typedef struct {
-  // Rows `first` on of S'X into `out`, with X and `out` laid out by mat_by_row.
-  void (*sparse_cross)(const Sparse *S, int first, int count, Mat X, double *out);
+  // Rows `first` on of S'X into `out`, which is laid out by mat_by_row.
+  void (*sparse_cross)(const Sparse *S, int first, Rows X, Mat out);
+  void (*sampled_ratios)(const SampledRatios *job);
   // For each entry (i, j) of S, row i of L times row j of R; both are laid out by mat_by_row.
   void (*sampled_dots)(const Sparse *S, Mat L, const double *R, double *out);
   // As pairs_add_product for columns `first` to `end` - 1, with L and `out` laid out like X.

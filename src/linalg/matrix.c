@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { TRANSPOSE_TILE = 16 };
+enum { TRANSPOSE_TILE = 32 };
 
 Mat mat_new(Exec *ex, int rows, int cols) {
   return mat_view(exec_alloc(ex, (size_t)rows * (size_t)cols, sizeof(double)), rows, cols);
@@ -50,29 +50,66 @@ static bool is_gapless(Mat M) {
   return M.down == 1 && M.across == M.rows;
 }
 
+// The same cells, with the stride of 1 down the columns.
+static Mat by_column(Mat M) {
+  return M.down == 1 && (M.rows > 1 || M.across != 1) ? M : mat_t(M);
+}
+
+// The loops below take their cells in pairs, which compilers turn into vector code.
 void mat_fill(Mat M, double value) {
-  for (int j = 0; j < M.cols; j++)
-    for (int i = 0; i < M.rows; i++) AT(M, i, j) = value;
+  M = by_column(M);
+  for (int j = 0; j < M.cols; j++) {
+    double *x = mat_col(M, j);
+    for (int i = 0; i + 1 < M.rows; i += 2) x[i] = x[i + 1] = value;
+    if (M.rows % 2 == 1) x[M.rows - 1] = value;
+  }
+}
+
+// `to` is stored by column, and `from` by row.
+static void copy_across(Mat to, Mat from) {
+  for (int first = 0; first < to.rows; first += TRANSPOSE_TILE) {
+    const int end = imin(to.rows, first + TRANSPOSE_TILE);
+    int j = 0;
+    for (; j + 1 < to.cols; j += 2) {
+      double *left = mat_col(to, j), *right = mat_col(to, j + 1);
+      int i = first;
+      for (const double *x = &AT(from, i, j); i + 1 < end; i += 2, x += 2 * from.down) {
+        const double cells[] = {x[0], x[from.down], x[1], x[from.down + 1]};
+        memcpy(left + i, cells, 2 * sizeof(double));
+        memcpy(right + i, cells + 2, 2 * sizeof(double));
+      }
+      if (i < end) left[i] = AT(from, i, j);
+      if (i < end) right[i] = AT(from, i, j + 1);
+    }
+    for (int i = first; i < end && j < to.cols; i++) AT(to, i, j) = AT(from, i, j);
+  }
 }
 
 void mat_copy(Mat to, Mat from) {
+  if (to.down != 1) {
+    to = mat_t(to);
+    from = mat_t(from);
+  }
   if (is_gapless(to) && is_gapless(from)) {
     memcpy(to.v, from.v, mat_size(to) * sizeof(double));
-  } else if (to.down == 1 && from.down == 1) {
+  } else if (from.down == 1) {
     for (int j = 0; j < to.cols; j++)
       memcpy(mat_col(to, j), mat_col(from, j), (size_t)to.rows * sizeof(double));
   } else {
-    for (int first = 0; first < to.rows; first += TRANSPOSE_TILE) {
-      const int end = imin(to.rows, first + TRANSPOSE_TILE);
-      for (int j = 0; j < to.cols; j++)
-        for (int i = first; i < end; i++) AT(to, i, j) = AT(from, i, j);
-    }
+    copy_across(to, from);
   }
 }
 
 void mat_scale(Mat M, double factor) {
-  for (int j = 0; j < M.cols; j++)
-    for (int i = 0; i < M.rows; i++) AT(M, i, j) *= factor;
+  M = by_column(M);
+  for (int j = 0; j < M.cols; j++) {
+    double *x = mat_col(M, j);
+    for (int i = 0; i + 1 < M.rows; i += 2) {
+      x[i] *= factor;
+      x[i + 1] *= factor;
+    }
+    if (M.rows % 2 == 1) x[M.rows - 1] *= factor;
+  }
 }
 
 void mat_mirror(Mat M) {

@@ -4,13 +4,13 @@
 #include "linalg/kernels.h"
 
 enum {
-  PACKED_DEPTH = 160,   // two panels of this depth fit the first-level cache
-  PACKED_ROWS = 240,    // and this many rows of them the second
-  STREAMED_DEPTH = 16,  // columns of an unpacked operand that the hardware can prefetch at once
-  CACHED_CELLS = 32768, // an operand this small stays in the second-level cache
-  LONG_DEPTH = 192,     // from here on, a skinny product goes to the inner kernel
-  INNER_DEPTH = 2048,   // and this much of it at once
-  SKINNY = 32,          // with fewer columns in the result, packing does not pay for itself
+  PACKED_DEPTH = 160,    // two panels of this depth fit the first-level cache
+  PACKED_ROWS = 240,     // and this many rows of them the second
+  STREAMED_CELLS = 4096, // of an unpacked operand, which then stay in the first
+  CACHED_CELLS = 32768,  // an operand this small stays in the second-level cache
+  LONG_DEPTH = 192,      // from here on, a skinny product goes to the inner kernel
+  INNER_DEPTH = 1024,    // and this much of it at once
+  SKINNY = 32,           // with fewer columns in the result, packing does not pay for itself
 };
 
 // In floating-point operations: the least that is worth threads or BLAS, and the most that one
@@ -108,7 +108,10 @@ static void multiply_by_column(Exec *ex, Multiplication m) {
   }
   const bool cached = mat_size(m.A) <= CACHED_CELLS;
   m.packed = m.A.down != 1 || (!cached && m.C.cols > SKINNY);
-  m.depth = m.packed || cached || m.A.across <= ex->kernels->panel ? PACKED_DEPTH : STREAMED_DEPTH;
+  // The hardware prefetches only so many columns at once, but short ones make a single stream.
+  const int streamed =
+      imax(2 * ex->kernels->panel / 3, imin(PACKED_DEPTH, (int)(STREAMED_CELLS / m.A.across)));
+  m.depth = m.packed || cached ? PACKED_DEPTH : streamed;
   // A short A meets a long B: go down whole columns of B, which then streams.
   if (m.C.rows <= SKINNY && m.B.down == 1 && cached) m.depth = depth;
   m.depth = ceil_div(depth, ceil_div(depth, m.depth));
@@ -123,6 +126,14 @@ static void multiply(Exec *ex, Multiplication m) {
   if (mat_size(m.C) == 0) return;
   if (m.A.cols == 0) {
     if (m.overwrite) mat_fill(m.C, 0);
+    return;
+  }
+  if (m.A.across == 1 && m.B.down != 1 && m.B.cols <= SKINNY && m.A.rows > SKINNY &&
+      mat_size(m.B) > CACHED_CELLS && m.A.cols > 4 * INNER_DEPTH) {
+    const Mark mark = exec_mark(ex);
+    m.B = mat_clone(ex, m.B);
+    multiply(ex, m);
+    exec_release(ex, mark);
     return;
   }
   if (m.A.across == 1 && m.B.down == 1 && m.A.cols >= LONG_DEPTH &&

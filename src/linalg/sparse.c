@@ -2,14 +2,16 @@
 
 #include "linalg/kernels.h"
 
+#include <math.h>
 #include <string.h>
 
-enum { ENTRIES_PER_TASK = 1 << 16, COLUMNS_PER_TICK = 256 };
+enum { ENTRIES_PER_TASK = 1 << 16, COLUMNS_PER_TICK = 256, AHEAD = 16 };
 
 int sparse_find(Sparse S, int i, int j) {
   if (!S.start) return -1;
   int low = S.start[j], count = S.start[j + 1] - low;
   if (count == 0) return -1;
+  __builtin_prefetch(S.row + S.start[imin(j + AHEAD, S.cols)]); // callers go through the columns
   for (int half = count / 2; half > 0; count -= half, half = count / 2)
     low += S.row[low + half] <= i ? half : 0;
   return S.row[low] == i ? low : -1;
@@ -29,7 +31,6 @@ bool sparse_is_valid(Sparse S, ptrdiff_t count) {
 
 // Going through the columns in order meets the mirrors of each column's entries in order.
 bool sparse_is_symmetric(Exec *ex, Sparse S) {
-  enum { AHEAD = 16 };
   int *next = exec_alloc(ex, (size_t)S.cols, sizeof(int));
   memcpy(next, S.start, (size_t)S.cols * sizeof(int));
   const int count = sparse_count(S);
@@ -56,6 +57,9 @@ Sparse sparse_transpose(Exec *ex, Sparse S) {
   for (int i = 0; i < S.rows; i++) start[i + 2] += start[i + 1];
   for (int j = 0; j < S.cols; j++) {
     for (int k = S.start[j]; k < S.start[j + 1]; k++) {
+      const int later = start[S.row[k < count - AHEAD ? k + AHEAD : k] + 1];
+      __builtin_prefetch(row + later, 1);
+      if (value) __builtin_prefetch(value + later, 1);
       const int at = start[S.row[k] + 1]++;
       row[at] = j;
       if (value) value[at] = S.value[k];
@@ -95,9 +99,37 @@ Mat mat_as_rows(Exec *ex, Mat M) {
   return copy;
 }
 
+Rows rows_exactly(Exec *ex, Mat X) {
+  X = mat_as_rows(ex, X);
+  return (Rows){X.v, NULL, X.down, 1};
+}
+
+Rows rows_roughly(Exec *ex, Sparse S, Mat X) {
+  enum { ROWS_AT_ONCE = 128 };
+  const int width = padded(X.cols);
+  const bool pays = sparse_is_distant(S, width / 2) && sparse_count(S) > 8.0 * X.rows;
+  const ptrdiff_t size = (ptrdiff_t)X.rows * (is_by_row(X) ? width : X.cols);
+  const double unit = pays ? sqrt(ex->kernels->dot(size, X.v, X.v)) : 0;
+  if (!(unit > 0 && unit < INFINITY)) return rows_exactly(ex, X);
+  // Rows that all but fill their cache lines are made to.
+  const ptrdiff_t stride = width + (width % 16 == 12) * ROW_PADDING;
+  float *singles = exec_alloc(ex, (size_t)X.rows * (size_t)stride, sizeof(float)), *to = singles;
+  const Mat room = mat_by_row(ex, ROWS_AT_ONCE, X.cols);
+  for (int first = 0; first < X.rows; first += ROWS_AT_ONCE) {
+    const Mat rows = mat_rows(room, 0, imin(ROWS_AT_ONCE, X.rows - first));
+    mat_copy(rows, mat_rows(X, first, rows.rows));
+    ex->kernels->shift_scale(rows.rows * rows.down, 1 / unit, rows.v, NULL, rows.v);
+    for (const double *from = rows.v; from < &AT(rows, rows.rows, 0); from += width, to += stride)
+      for (int q = 0; q < width; q += ROW_PADDING)
+        for (int k = 0; k < ROW_PADDING; k++) to[q + k] = (float)from[q + k];
+  }
+  return (Rows){NULL, singles, stride, unit};
+}
+
 typedef struct {
-  Mat out, X;
+  Mat out;
   Sparse S;
+  Rows X;
   int width; // columns of S in one task
 } Crossing;
 
@@ -105,17 +137,29 @@ static void cross_part(Exec *ex, void *context, int part) {
   const Crossing *job = context;
   const int first = part * job->width, count = imin(job->width, job->S.cols - first);
   const Mat out = mat_rows(job->out, first, count);
-  double *rows = is_by_row(out) ? out.v : mat_new(ex, (int)job->X.down, count).v;
-  ex->kernels->rows->sparse_cross(&job->S, first, count, job->X, rows);
-  if (rows != out.v) mat_copy(out, (Mat){rows, count, out.cols, job->X.down, 1});
+  const Mat rows =
+      is_by_row(out) ? out : mat_cols(mat_t(mat_new(ex, padded(out.cols), count)), 0, out.cols);
+  ex->kernels->rows->sparse_cross(&job->S, first, job->X, rows);
+  if (job->X.singles)
+    ex->kernels->shift_scale(count * rows.down, job->X.unit, rows.v, NULL, rows.v);
+  if (rows.v != out.v) mat_copy(out, rows);
   exec_tick(ex, 8.0 * out.cols * (job->S.start[first + count] - job->S.start[first] + count));
+}
+
+static void cross(Exec *ex, Mat out, Sparse S, Rows X) {
+  const int width = imax(1, (int)(ENTRIES_PER_TASK / (8 + (double)sparse_count(S) / S.cols)));
+  exec_for(ex, ceil_div(S.cols, width), cross_part, &(Crossing){out, S, X, width});
 }
 
 void sparse_cross(Exec *ex, Mat out, Sparse S, Mat X) {
   const Mark mark = exec_mark(ex);
-  const double per_column = 8 + (double)sparse_count(S) / S.cols;
-  Crossing job = {out, mat_as_rows(ex, X), S, imax(1, (int)(ENTRIES_PER_TASK / per_column))};
-  exec_for(ex, ceil_div(S.cols, job.width), cross_part, &job);
+  cross(ex, out, S, rows_exactly(ex, X));
+  exec_release(ex, mark);
+}
+
+void sparse_cross_roughly(Exec *ex, Mat out, Sparse S, Mat X) {
+  const Mark mark = exec_mark(ex);
+  cross(ex, out, S, rows_roughly(ex, S, X));
   exec_release(ex, mark);
 }
 

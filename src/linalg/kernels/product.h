@@ -2,7 +2,7 @@
 // its terms in the same order wherever its tile falls, so splitting C among threads changes no bit.
 #include "linalg/kernels/lanes.h"
 
-enum { TILE_VECTORS = 3, TILE_ROWS = TILE_VECTORS * LANES };
+enum { SHALLOW_CELLS = 1024, TILE_VECTORS = 3, TILE_ROWS = TILE_VECTORS * LANES };
 
 typedef struct {
   const double *a, *b;
@@ -102,8 +102,9 @@ INLINE void aim_ahead(const Product *p, Tile *t) {
 // Columns go in groups of PANEL, so that a group of B and a panel of A share the first-level cache.
 // Small tiles wait on the latency of their few sums, so remainders are shared out evenly.
 KERNEL void product(const Product *p) {
-  for (int group = 0; group < p->C.cols; group += PANEL) {
-    const int end = imin(p->C.cols, group + PANEL);
+  const int width = p->B.rows * p->C.cols <= SHALLOW_CELLS ? p->C.cols : PANEL;
+  for (int group = 0; group < p->C.cols; group += width) {
+    const int end = imin(p->C.cols, group + width);
     Tile t;
     for (int i = 0; i < p->C.rows; i += t.rows) {
       const int below = p->C.rows - i;
@@ -112,7 +113,10 @@ KERNEL void product(const Product *p) {
       t.a = p->a + i / PANEL * p->a_panel + i % PANEL;
       for (int j = group, cols; j < end; j += cols) {
         const int left = end - j;
-        cols = left <= TILE_COLS ? left : left <= 2 * TILE_COLS ? (left + 1) / 2 : (left + 2) / 3;
+        cols = left <= TILE_COLS       ? left
+               : left <= 2 * TILE_COLS ? (left + 1) / 2
+               : left <= 3 * TILE_COLS ? (left + 2) / 3
+                                       : TILE_COLS;
         t.b = mat_col(p->B, j);
         t.c = mat_col(p->C, j) + i;
         aim_ahead(p, &t);

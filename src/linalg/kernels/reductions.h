@@ -15,9 +15,12 @@ KERNEL double dot(ptrdiff_t n, const double *x, const double *y) {
 }
 
 KERNEL double absolute_sum(ptrdiff_t n, const double *x) {
-  Vec sum = splat(0);
-  for (ptrdiff_t i = 0; i < n; i += LANES) sum += magnitude(load_upto(x + i, n - i));
-  return lane_sum(sum);
+  Vec sum[CHAINS] = {0};
+  ptrdiff_t i = 0;
+  for (; i + STRIDE <= n; i += STRIDE)
+    UNROLLED for (ptrdiff_t c = 0; c < CHAINS; c++) sum[c] += magnitude(load(x + i + c * LANES));
+  for (; i < n; i += LANES) sum[0] += magnitude(load_upto(x + i, n - i));
+  return lane_sum((sum[0] + sum[1]) + (sum[2] + sum[3]));
 }
 
 KERNEL Range range(ptrdiff_t n, const double *x) {

@@ -40,7 +40,8 @@ KERNEL void symmetric_pass(const SymmetricPass *pass) {
   }
 }
 
-enum { SWEEP_VECTORS = 4, SWEEP_ROWS = SWEEP_VECTORS * LANES };
+// Eight sums hide the latency of each. Rows with matrices of their own wait on loads instead.
+enum { SWEEP_VECTORS = 8 };
 
 // Vector `which` of a column that has `rows` values left; zeros past its end.
 INLINE Vec load_vector(const double *column, ptrdiff_t which, ptrdiff_t rows) {
@@ -51,41 +52,47 @@ INLINE void store_vector(double *column, ptrdiff_t which, ptrdiff_t rows, Vec v)
   if (which * LANES < rows) store_upto(column + which * LANES, v, rows - which * LANES);
 }
 
+INLINE Vec inverse_or_zero(Vec v) {
+  return choose((Bits)(v > splat(0)), splat(1) / v, splat(0));
+}
+
 INLINE Vec hals_rows(const RowProblems *problems, Mat X, int first, const int rows,
-                     const bool shared) {
+                     const int vectors, const bool shared) {
   const Mat F = problems->F, M = problems->M.triangles, open = problems->open;
-  const Vec zero = splat(0);
-  Vec decrease = zero;
+  Vec decrease[2] = {0};
   for (int q = 0; q < X.cols; q++) {
-    Vec slope[SWEEP_VECTORS];
-    UNROLLED for (int c = 0; c < SWEEP_VECTORS; c++) slope[c] =
-        -load_vector(mat_col(F, q) + first, c, rows);
+    Vec pull[SWEEP_VECTORS];
+    UNROLLED for (int c = 0; c < vectors; c++) pull[c] =
+        load_vector(mat_col(F, q) + first, c, rows);
+    const double *own = mat_col(M, pair_index(q, q));
+    const Vec common = splat(*own), common_inverse = inverse_or_zero(common);
     for (int j = 0, pair = pair_count(q); j < X.cols; pair += j < q ? 1 : j + 1, j++) {
       const double *m = mat_col(M, pair), *x = mat_col(X, j) + first;
-      UNROLLED for (int c = 0; c < SWEEP_VECTORS; c++) slope[c] = mul_add(
-          shared ? splat(*m) : load_vector(m + first, c, rows), load_vector(x, c, rows), slope[c]);
+      UNROLLED for (int c = 0; c < vectors; c++) pull[c] = mul_add(
+          shared ? -splat(*m) : -load_vector(m + first, c, rows), load_vector(x, c, rows), pull[c]);
     }
-    const double *m = mat_col(M, pair_index(q, q));
     double *x = mat_col(X, q) + first;
-    UNROLLED for (int c = 0; c < SWEEP_VECTORS; c++) {
-      const Vec curvature = shared ? splat(*m) : load_vector(m + first, c, rows);
-      const Vec inverse = choose((Bits)(curvature > zero), splat(1) / curvature, zero);
+    UNROLLED for (int c = 0; c < vectors; c++) {
+      const Vec curvature = shared ? common : load_vector(own + first, c, rows);
+      const Vec inverse = shared ? common_inverse : inverse_or_zero(curvature);
       const Vec old = load_vector(x, c, rows);
-      Vec updated = larger(mul_add(-inverse, slope[c], old), zero);
+      Vec updated = larger(mul_add(inverse, pull[c], old), splat(0));
       if (open.v) updated *= load_vector(mat_col(open, q) + first, c, rows);
       store_vector(x, c, rows, updated);
-      decrease = mul_add(curvature * (updated - old), updated - old, decrease);
+      decrease[c % 2] = mul_add(curvature * (updated - old), updated - old, decrease[c % 2]);
     }
   }
-  return decrease;
+  return decrease[0] + decrease[1];
 }
 
 INLINE double hals_all_rows(const RowProblems *problems, Mat X, const bool shared) {
   Vec decrease = splat(0);
   int i = 0;
-  for (; i + SWEEP_ROWS <= X.rows; i += SWEEP_ROWS)
-    decrease += hals_rows(problems, X, i, SWEEP_ROWS, shared);
-  if (i < X.rows) decrease += hals_rows(problems, X, i, X.rows - i, shared);
+  UNROLLED for (int vectors = SWEEP_VECTORS / (shared ? 1 : 2); vectors > 1; vectors /= 2) {
+    for (; i + vectors * LANES <= X.rows; i += vectors * LANES)
+      decrease += hals_rows(problems, X, i, vectors * LANES, vectors, shared);
+  }
+  if (i < X.rows) decrease += hals_rows(problems, X, i, X.rows - i, 2, shared);
   return lane_sum(decrease);
 }
 
@@ -104,8 +111,7 @@ KERNEL void solve_rows(const RowProblems *problems, Mat X, double *room) {
         for (ptrdiff_t k = 0; k < j; k++)
           sum = mul_add(-load(scaled + k * LANES), load(other + k * LANES), sum);
         store(scaled + j * LANES, sum);
-        const Vec entry = j < q ? sum * load(other + j * LANES)
-                                : choose((Bits)(sum > splat(0)), splat(1) / sum, splat(0));
+        const Vec entry = j < q ? sum * load(other + j * LANES) : inverse_or_zero(sum);
         store(row + j * LANES, entry);
         if (j < q) right = mul_add(-entry, load(x + j * LANES), right);
       }
