@@ -1,5 +1,6 @@
 #include "runtime/arena.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #ifdef __linux__
@@ -49,14 +50,27 @@ static Chunk *new_chunk(size_t bytes, const Chunk *previous) {
   return chunk;
 }
 
+// Moves the smallest chunk of the list that holds `bytes` to its head, if there is one.
+static bool bring_forward(Chunk **list, size_t bytes) {
+  Chunk **best = NULL;
+  for (Chunk **link = list; *link; link = &(*link)->next)
+    if ((*link)->size >= bytes && (!best || (*link)->size < (*best)->size)) best = link;
+  if (!best) return false;
+  Chunk *chunk = *best;
+  *best = chunk->next;
+  chunk->next = *list;
+  *list = chunk;
+  return true;
+}
+
 void *arena_alloc(Arena *arena, size_t bytes) {
   if (bytes > SIZE_MAX / 2) return NULL;
   bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
   Mark *top = &arena->top;
   if (!top->chunk || top->used + bytes > top->chunk->size) {
-    // Released chunks stay linked for reuse, until one is too small.
+    // Released chunks stay linked for reuse, until none of them is large enough.
     Chunk **next = top->chunk ? &top->chunk->next : &arena->first;
-    if (!*next || (*next)->size < bytes || FIRST_CHUNK == 0) {
+    if (FIRST_CHUNK == 0 || !bring_forward(next, bytes)) {
       free_chunks(*next);
       *next = new_chunk(bytes, top->chunk);
       if (!*next) return NULL;

@@ -1,7 +1,7 @@
 // Kernels that gather rows of a dense matrix by index. The rows are padded to whole vectors.
 #include "linalg/kernels/lanes.h"
 
-enum { MOST_ROW_VECTORS = 6, GATHER_AHEAD = 24, LINE = 64 };
+enum { MOST_ROW_VECTORS = 6, GATHER_AHEAD = 48, LINE = 64 };
 
 INLINE void fetch(const void *row, const int bytes) {
   UNROLLED for (int at = 0; at < bytes; at += LINE) __builtin_prefetch((const char *)row + at);
