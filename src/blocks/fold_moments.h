@@ -18,4 +18,8 @@ const FoldMoments *fold_moments_new(Exec *ex, const Problem *problem, Coding cod
 const Moments *fold_moments_of(Exec *ex, const FoldMoments *shared, Resample fold,
                                const Samples *training);
 
+// The same where the covariates are a kernel, whose held rows the `training` samples lack.
+const Moments *fold_moments_of_kernel(Exec *ex, const FoldMoments *shared, Resample fold,
+                                      const Samples *training);
+
 #endif

@@ -153,9 +153,15 @@ Prior prior_completed(Exec *ex, Prior prior, const Samples *samples, const Sides
   return prior;
 }
 
+double prior_dilution(const Prior *prior) {
+  if (!prior->mask || prior->cells.start) return 1;
+  const double cells = (double)prior->profile.rows * prior->sizes.rows;
+  return fmin(1, prior->observed / (cells - prior->observed));
+}
+
 // One component cannot follow both a sample's size and its rows' means, so it is held harder.
 double prior_first_share(const Prior *prior, int rank) {
-  if (!prior->cells.start) return UNLISTED_SHARE;
+  if (!prior->cells.start) return UNLISTED_SHARE * prior_dilution(prior);
   return rank == 1 ? 4 : 1;
 }
 
@@ -257,10 +263,11 @@ double prior_share(Exec *ex, const Prior *prior, Mat X, const double *precision,
   const Cholesky factor = cholesky_factor(ex, mat_weighted_gram(ex, X, precision), NULL);
   const Mat U = cholesky_whiten(ex, &factor, X);
   const double column_slack = 1 - (double)X.cols * X.rows / prior->observed;
+  const double seen = prior->cells.start ? 1 : prior->observed / X.rows / prior->sizes.rows;
   double error = 0, whole = 0;
   for (int p = 0; p < X.rows; p++) {
     double slack = 1;
-    for (int q = 0; q < U.cols; q++) slack -= precision[p] * AT(U, p, q) * AT(U, p, q);
+    for (int q = 0; q < U.cols; q++) slack -= precision[p] * AT(U, p, q) * AT(U, p, q) / seen;
     slack *= column_slack;
     const double most = prior->errors[p];
     error += slack > 1e-6 ? fmin(losses[p] / (slack * slack), most) : most;
@@ -270,5 +277,5 @@ double prior_share(Exec *ex, const Prior *prior, Mat X, const double *precision,
   if (!(ratio > 1e-9)) return 0;
   if (prior->cells.start) return ratio * prior_first_share(prior, X.cols);
   const double ceiling = X.cols == 1 ? 10 : 0.5;
-  return ratio / (10 * (1 - ratio) + 1 / ceiling);
+  return ratio / (10 * (1 - ratio) / prior_dilution(prior) + 1 / ceiling);
 }

@@ -102,9 +102,24 @@ static Mat ridge_times(Exec *ex, const Loss *loss, Mat V) {
   return product;
 }
 
+// S V. Under a kernel, a non-negative V uses few of the columns of a large S.
+static Mat times_used_rows(Exec *ex, Mat S, Mat V) {
+  enum { LARGE = 256 };
+  int used = 0;
+  for (int q = 0; q < V.cols && V.rows >= LARGE; q++)
+    for (int d = 0; d < V.rows; d++) used += AT(V, d, q) != 0;
+  if (V.rows < LARGE || used > V.rows / 2) return mat_product(ex, S, V);
+  const Mat product = mat_zeros(ex, S.rows, V.cols);
+  for (int d = 0; d < V.rows; d++)
+    for (int q = 0; q < V.cols; q++)
+      if (AT(V, d, q) != 0)
+        ex->kernels->axpy(S.rows, AT(V, d, q), mat_col(S, d), mat_col(product, q));
+  return product;
+}
+
 Mat loss_shared(Exec *ex, const Loss *loss, Mat V) {
   if (loss->kind == LOSS_WHITE) return mat_clone(ex, V);
-  const Mat product = mat_product(ex, loss->S, V);
+  const Mat product = times_used_rows(ex, loss->S, V);
   if (loss->ridge) mat_add(ex, product, 1, ridge_times(ex, loss, V));
   return product;
 }

@@ -33,11 +33,13 @@ Mat row_grams_of(Exec *ex, RowGrams grams, int first, int count) {
 void rows_solve(Exec *ex, const RowProblems *problems, Mat X) {
   double *room = mat_new(ex, WIDEST_LANES, pair_count(X.cols) + 2 * X.cols).v;
   for (int first = 0; first < X.rows; first += ROWS_AT_ONCE) {
+    const Mark mark = exec_mark(ex);
     const int count = imin(ROWS_AT_ONCE, X.rows - first);
     const RowProblems part = {mat_rows(problems->F, first, count),
-                              {mat_rows(problems->M.triangles, first, count)}};
+                              {row_grams_of(ex, problems->M, first, count)}};
     ex->kernels->solve_rows(&part, mat_rows(X, first, count), room);
     exec_tick(ex, (double)count * X.cols * pair_count(X.cols));
+    exec_release(ex, mark);
   }
 }
 

@@ -83,6 +83,14 @@ static Sparse gather_sparse(Exec *ex, Sparse S, const int *columns, int count) {
   return (Sparse){S.rows, count, start, row, value};
 }
 
+Subset subset_without(Exec *ex, Subset held, int N) {
+  int *kept = exec_zeros(ex, (size_t)N, sizeof(int)), count = 0;
+  for (int i = 0; i < held.count; i++) kept[held.items[i]] = 1;
+  for (int n = 0; n < N; n++)
+    if (!kept[n]) kept[count++] = n;
+  return (Subset){kept, count};
+}
+
 Subset samples_observed(Exec *ex, const Samples *samples) {
   int *columns = exec_alloc(ex, (size_t)samples->Y.cols, sizeof(int)), count = 0;
   for (int j = 0; j < samples->Y.cols; j++)

@@ -57,6 +57,9 @@ Samples samples_simplified(Exec *ex, Samples samples);
 // Sparse weights as dense ones arrive, with their zeros listed, unless those are far too many.
 Samples samples_listing_zeros(Exec *ex, Samples samples);
 
+// The N items but for the `held` ones, ascending.
+Subset subset_without(Exec *ex, Subset held, int N);
+
 // The columns of positive weight.
 Subset samples_observed(Exec *ex, const Samples *samples);
 

@@ -1,7 +1,9 @@
 #include "data/sides.h"
 
 #include "data/row_grams.h"
+#include "linalg/eigen.h"
 #include "linalg/kernels.h"
+#include "linalg/noise.h"
 #include "linalg/product.h"
 #include "linalg/subspace.h"
 
@@ -147,6 +149,15 @@ static void apply_outer(Exec *ex, const void *context, Mat V, Mat out) {
   exec_release(ex, mark);
 }
 
+// W * Y = U Zt', with one weight. Its sum of squares only sets the tolerance, so twice that will
+// do.
+static Sides projected(Exec *ex, const Sides *sides, Mat U, Mat Zt, double weight) {
+  return (Sides){{sides->basis.WY, U, Zt, .base = weight},
+                 {sides->scores.WY, Zt, U, .base = weight},
+                 sides->column_weights,
+                 2 * mat_dot(ex, by_column_weight(ex, sides, Zt), Zt) / weight};
+}
+
 Sides sides_compressed(Exec *ex, const Sides *sides, int count, const double *row_scales,
                        const double *column_scales) {
   const Scaled table = {sides, row_scales, column_scales};
@@ -156,13 +167,39 @@ Sides sides_compressed(Exec *ex, const Sides *sides, int count, const double *ro
   const Mat Zt = U.cols > 0 ? mat_clone(ex, scaled_scores(ex, &table, U)) : mat_new(ex, N, 0);
   const double mean =
       ex->kernels->absolute_sum(P, side_weights(ex, &sides->basis, mat_ones(ex, N)).v) / P / N;
-  // A scaled table's sum of squares only sets the tolerance, and twice its projection's will do.
-  const double total =
-      row_scales ? 2 * mat_dot(ex, by_column_weight(ex, sides, Zt), Zt) / mean : sides->total;
-  return (Sides){{sides->basis.WY, U, Zt, .base = mean},
-                 {sides->scores.WY, Zt, U, .base = mean},
-                 sides->column_weights,
-                 total};
+  Sides compressed = projected(ex, sides, U, Zt, mean);
+  if (!row_scales) compressed.total = sides->total;
+  return compressed;
+}
+
+static Mat regressed(Exec *ex, const Side *side, Mat other, const double *factors) {
+  const Mat terms = factors ? mat_new(ex, other.rows, other.cols) : other;
+  if (factors) mat_scale_rows(ex, terms, factors, other);
+  const RowProblems rows = {side_cross_roughly(ex, side, terms),
+                            side_grams(ex, side, other, factors)};
+  rows_solve(ex, &rows, rows.F);
+  return rows.F;
+}
+
+Sides sides_regressed(Exec *ex, const Sides *sides, int count) {
+  enum { ROUNDS = 4 };
+  const int P = sides->basis.WY.cols, N = sides->scores.WY.cols;
+  Mat U = mat_new(ex, P, imin(count, imin(P, N)));
+  const Mark mark = exec_mark(ex);
+  for (size_t i = 0; i < mat_size(U); i++) U.v[i] = noise_at(i) - 0.5;
+  for (int round = 0; round < ROUNDS && U.cols > 0; round++) {
+    const Mat V = eigen_of_gram(ex, regressed(ex, &sides->scores, U, NULL), U.cols).vectors;
+    const Mat axes =
+        V.cols > 0
+            ? eigen_of_gram(ex, regressed(ex, &sides->basis, V, sides->column_weights), V.cols)
+                  .vectors
+            : V;
+    U.cols = axes.cols;
+    if (U.cols > 0) mat_copy(U, axes);
+    exec_release(ex, mark);
+  }
+  const Mat Zt = U.cols > 0 ? regressed(ex, &sides->scores, U, NULL) : mat_new(ex, N, 0);
+  return projected(ex, sides, U, Zt, 1);
 }
 
 static Mat new_cross(Exec *ex, const Side *side, Mat other, bool roughly) {

@@ -49,6 +49,10 @@ Mat by_column_weight(Exec *ex, const Sides *sides, Mat M);
 Sides sides_compressed(Exec *ex, const Sides *sides, int count, const double *row_scales,
                        const double *column_scales);
 
+// The same for a table whose weights are far from even, but all positive: by a few rounds of
+// weighted regressions on each side in turn.
+Sides sides_regressed(Exec *ex, const Sides *sides, int count);
+
 // The rest return new matrices. In each, w and y are a cell's weight and value, o is its row of
 // `other`, and `fit` is the product of its rows of `own` and `old`.
 

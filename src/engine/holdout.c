@@ -57,15 +57,6 @@ const Holdout *holdout_new(Exec *ex, const Samples *samples) {
   return holdout;
 }
 
-// The N columns but for the `held` ones, ascending.
-static Subset others(Exec *ex, Subset held, int N) {
-  int *kept = exec_zeros(ex, (size_t)N, sizeof(int)), count = 0;
-  for (int i = 0; i < held.count; i++) kept[held.items[i]] = 1;
-  for (int n = 0; n < N; n++)
-    if (!kept[n]) kept[count++] = n;
-  return (Subset){kept, count};
-}
-
 static Mat kernel_block(Exec *ex, Mat K, Subset rows, Subset columns) {
   const Mat part = mat_new(ex, rows.count, columns.count);
   for (int j = 0; j < columns.count; j++) {
@@ -90,7 +81,7 @@ Samples holdout_training(Exec *ex, const Problem *problem, Resample resample) {
   if (problem->holds == HOLD_BLOCKS) return samples_without_blocks(ex, &samples, resample.blocks);
   if (held.count > 0 && problem->holds == HOLD_CELLS) return samples_without(ex, &samples, held);
   if (held.count == 0 || problem->holds != HOLD_KERNEL_COLUMNS) return samples;
-  const Subset kept = others(ex, held, N);
+  const Subset kept = subset_without(ex, held, N);
   samples.A = (Mat){0};
   samples = samples_columns(ex, &samples, kept);
   samples.A = kernel_block(ex, problem->samples.A, kept, kept);
@@ -102,7 +93,7 @@ Mat holdout_scores(Exec *ex, const Stage *stage, Mat C) {
   const Subset held = stage->resample.held;
   if (stage->problem->holds == HOLD_COLUMNS) A = mat_gather(ex, A, held.items, held.count);
   if (stage->problem->holds == HOLD_KERNEL_COLUMNS)
-    A = kernel_block(ex, A, others(ex, held, A.rows), held);
+    A = kernel_block(ex, A, subset_without(ex, held, A.rows), held);
   return mat_product(ex, C, A);
 }
 

@@ -21,13 +21,17 @@ static Factorisation *factorisation_new(Exec *ex, Samples samples) {
   return f;
 }
 
-// A spectral start would fit the zeros in masked cells, so it sees the prior's values there.
+// A spectral start would fit the zeros in masked cells, so it sees the prior's values there. Those
+// of the first reference are too rough for least squares, which would fit their errors.
 static void compress_table(Exec *ex, Factorisation *f, LossFunction loss, int max_rank) {
-  const Sides filled = prior_applied(ex, &f->prior, &f->sides, 1);
+  const bool is_rough = loss == LOSS_SQUARED && f->prior.mask && !f->prior.cells.start;
+  const double share = prior_dilution(&f->prior) * (is_rough ? 0.01 : 1);
+  const Sides filled = prior_applied(ex, &f->prior, &f->sides, share);
   if (loss == LOSS_DIVERGENCE) {
     divergence_prepare(ex, f, &filled, max_rank);
   } else {
-    f->compressed = sides_compressed(ex, &filled, max_rank + 2, NULL, NULL);
+    f->compressed = is_rough ? sides_regressed(ex, &filled, max_rank + 2)
+                             : sides_compressed(ex, &filled, max_rank + 2, NULL, NULL);
   }
 }
 
@@ -42,11 +46,7 @@ static const void *prepare(Exec *ex, const Stage *stage) {
   const bool is_held = f->prior.mask && !f->samples.A.v; // covariates hold the fit without a prior
   if (is_held) measure_reference(ex, f, settings->loss);
   if (f->prior.cells.start) return f;
-  if (is_held && settings->loss == LOSS_SQUARED) {
-    ladder_build(ex, f, settings, stage->problem->max_rank);
-  } else {
-    compress_table(ex, f, settings->loss, stage->problem->max_rank);
-  }
+  compress_table(ex, f, settings->loss, stage->problem->max_rank);
   return f;
 }
 

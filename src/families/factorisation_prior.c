@@ -27,16 +27,16 @@ static double suited_share(Exec *ex, const Runs *runs, const Fit *fit) {
 }
 
 Fit settle_prior(Exec *ex, const Runs *runs, Fit fit, bool is_near) {
+  const bool is_automatic = runs->settings->prior == AUTOMATIC;
   double share = runs->share;
-  const bool is_automatic = share > 0 && runs->settings->prior == AUTOMATIC;
-  if (is_automatic && is_near && !runs->problem->prior.cells.start)
+  if (is_automatic && share > 0 && is_near && !runs->problem->prior.cells.start)
     share = suited_share(ex, runs, &fit);
-  for (;;) {
+  for (bool first = true;; first = false) {
     fit =
         (runs->settings->loss == LOSS_SQUARED ? squared_run : divergence_run)(ex, runs, fit, share);
-    const double suited =
-        is_automatic && share > 0 && fit.trace.converged ? suited_share(ex, runs, &fit) : share;
-    if (!(suited < share / 2)) break;
+    if (!is_automatic || share == 0 || !fit.trace.converged) break;
+    const double suited = suited_share(ex, runs, &fit);
+    if (!(suited < share / 2 || (first && suited > 2 * share))) break;
     share = suited;
   }
   fit_add(&fit, (Part){"prior", .number = share});

@@ -6,12 +6,6 @@
 #include "blocks/prior.h"
 #include "engine/search.h"
 
-// A loose fit of low rank; see factorisation_ladder.c.
-typedef struct Rung {
-  Fit fit;
-  const struct Rung *below;
-} Rung;
-
 // The tolerance of runs that only prepare or compare starts.
 static const double LOOSE_EPSILON = 1e-2;
 
@@ -21,7 +15,6 @@ typedef struct {
   Samples samples;
   Sides sides;
   Prior prior;
-  const Rung *top;  // or NULL
   Sides compressed; // under "als"
   // The rest is for the divergence, whose compressed table is divided by the roots of its margins.
   Counts counts;
@@ -60,17 +53,11 @@ Fit divergence_run(Exec *ex, const Runs *runs, Fit from, double share);
 Fit squared_search(Exec *ex, const Runs *runs, int rank, const Start *start);
 Fit divergence_search(Exec *ex, const Runs *runs, int rank, const Start *start);
 
-// Gives `f`, which has a prior, the rungs below `max_rank`.
-void ladder_build(Exec *ex, Factorisation *f, const Settings *settings, int max_rank);
-
-// A loose least-squares fit from the rung below this rank, with new components added.
-Fit grown_fit(Exec *ex, Runs runs, int rank);
-
 // Fills in the errors of the prior's first reference.
 void measure_reference(Exec *ex, Factorisation *f, LossFunction loss);
 
-// The last run, from a fit that may be near its end already. An AUTOMATIC share is lowered, and the
-// run taken further, for as long as the fit suits a far smaller one. Records the share.
+// The last run, from a fit that may be near its end. An AUTOMATIC share is changed, and the run
+// taken further, for as long as the fit suits a very different one. Records the share.
 Fit settle_prior(Exec *ex, const Runs *runs, Fit fit, bool is_near);
 
 #endif

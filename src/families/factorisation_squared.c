@@ -98,36 +98,22 @@ Fit squared_run(Exec *ex, const Runs *runs, Fit from, double share) {
   return fit;
 }
 
-// The rungs know nothing of anchors.
 static Proposal propose_squared(Exec *ex, const void *context, Progress progress, Start *start) {
   if (progress.turn > 0) return PROPOSE_DONE;
-  Runs runs = *(const Runs *)context;
-  const int rank = start->X.cols;
-  const bool grows = !runs.problem->compressed.basis.own.v;
-  if (grows && !start->anchors) {
-    start->X.v = NULL;
-    return PROPOSED;
-  }
-  Factorisation f = *runs.problem;
-  if (grows) {
-    const Sides filled = prior_applied(ex, &f.prior, &f.sides, 1);
-    f.compressed = sides_compressed(ex, &filled, rank + 2, NULL, NULL);
-  }
-  runs.problem = &f;
-  const Fit found = compressed_fit(ex, runs, rank, &(Start){.anchors = start->anchors});
+  const Fit found = compressed_fit(ex, *(const Runs *)context, start->X.cols,
+                                   &(Start){.anchors = start->anchors});
   start->X = found.X;
   start->C = found.C;
   return PROPOSED;
 }
 
-// A start without X is grown.
 static Fit run_squared(Exec *ex, const void *context, const Start *start) {
   const Runs *runs = context;
-  if (!start->X.v) return settle_prior(ex, runs, grown_fit(ex, *runs, start->X.cols), true);
   Settings settings = *runs->settings;
   settings.refines = start->C.v && !penalises(&settings.penalty);
-  return settle_prior(ex, &(Runs){runs->problem, &settings, runs->open, runs->share},
-                      (Fit){start->X, start->C}, false);
+  Runs last = *runs;
+  last.settings = &settings;
+  return settle_prior(ex, &last, (Fit){start->X, start->C}, start->C.v != NULL);
 }
 
 Fit squared_search(Exec *ex, const Runs *runs, int rank, const Start *start) {

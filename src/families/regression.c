@@ -19,10 +19,11 @@ static const void *share(Exec *ex, const Stage *stage) {
   const Problem *problem = stage->problem;
   const Samples *samples = &problem->samples;
   Shared *shared = exec_zeros(ex, 1, sizeof(Shared));
-  if (problem->moments || problem->holds == HOLD_KERNEL_COLUMNS) return shared;
-  if (stage->settings.ridge == AUTOMATIC || problem->probes.count > 0)
+  if (problem->moments) return shared;
+  const bool is_kernel = problem->holds == HOLD_KERNEL_COLUMNS;
+  if (!is_kernel && (stage->settings.ridge == AUTOMATIC || problem->probes.count > 0))
     shared->twins = repeats_of_covariates(ex, samples->A);
-  if (problem->holds == HOLD_COLUMNS && problem->scored && samples->Y.dense.v &&
+  if ((is_kernel || problem->holds == HOLD_COLUMNS) && problem->scored && samples->Y.dense.v &&
       !stage->settings.free_means &&
       !regression_reduces(&stage->settings, samples->A.rows, samples->A.cols))
     shared->folds = fold_moments_new(ex, problem, regression_coding(&stage->settings));
@@ -38,7 +39,8 @@ static const Moments *known_moments(Exec *ex, const Stage *stage, const Samples 
   if (!folds ||
       regression_reduces(&stage->settings, training->A.rows, samples_observed(ex, training).count))
     return NULL;
-  return fold_moments_of(ex, folds, stage->resample, training);
+  return (problem->holds == HOLD_KERNEL_COLUMNS ? fold_moments_of_kernel : fold_moments_of)(
+      ex, folds, stage->resample, training);
 }
 
 // The rows' weighted means of Y, less X C A if there is a fit.

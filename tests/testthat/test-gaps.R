@@ -61,3 +61,17 @@ test_that("a sample with no observed cell gets the mean scores, and no cluster",
     expect_identical(which(is.na(clusters)), 7L)
   }
 })
+
+test_that("sparse weights on a large table fill it exactly where they can, and by the means where they cannot", {
+  withr::local_seed(1)
+  Y <- tcrossprod(matrix(rexp(6000), 2000), matrix(rexp(3000), 1000))
+  error <- function(count, sd) {
+    W <- Matrix::rsparsematrix(2000, 1000, nnz = count, rand.x = function(n) rep(1, n))
+    seen <- W * abs(Y + rnorm(length(Y), sd = sd))
+    fit <- quietly(nonnegative(seen, Y.weights = W, rank = 3))
+    means <- Matrix::rowSums(seen) / Matrix::rowSums(W)
+    sqrt(mean((fit$XB - Y)^2, na.rm = TRUE) / mean((means - Y)^2, na.rm = TRUE))
+  }
+  expect_lt(error(1e5, 0.1), 0.1)
+  expect_lt(error(15000, 3), 1)
+})
