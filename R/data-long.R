@@ -111,6 +111,7 @@ spread_visits <- function(layout, data, values, inputs, arg) {
 subject_covariates <- function(inputs, subjects) {
   A <- matrix(NA_real_, nrow(inputs), nlevels(subjects), dimnames = list(rownames(inputs), levels(subjects)))
   subjects <- as.integer(subjects)
+  inputs <- unname(inputs)
   for (d in seq_len(nrow(A))) {
     known <- which(!is.na(inputs[d, ]))
     values <- inputs[d, known]

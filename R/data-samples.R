@@ -109,6 +109,13 @@ is_observed <- function(samples, side) {
   if (samples$base == 0) counts > 0 else if (side == 1) counts < sum(weighed) else weighed & counts < shape[1]
 }
 
+observed_count <- function(samples) {
+  if (isTRUE(samples$symmetric)) {
+    return(samples$shape$N - length(samples$unobserved))
+  }
+  samples$gram$N %||% sum(is_observed(samples, 2))
+}
+
 observed_cells <- function(samples) {
   if (has_weights(samples)) which(cell_weights(samples) > 0) else seq_len(prod(dim(samples$Y)))
 }

@@ -34,7 +34,7 @@ new_fit <- function(problem, runs) {
     r_squared(sums), convergence_fields(run, options),
     list(
       runtime = NA_real_, n.missing = as_count(cells - sums$count), n.total = as_count(cells),
-      n.obs = samples$gram$N %||% sum(is_observed(samples, 2)), unobserved.rows = unobserved,
+      n.obs = observed_count(samples), unobserved.rows = unobserved,
       X.restriction = options$X.restriction, solver = options$solver, ridge = used_ridge(run, problem),
       guard = run$guard, prior = run$prior %||% 0, penalties = unlist(penalties_of(options)), pars = samples$pars,
       formula.meta = fitted_recipe(samples, values$XB), Y.levels = binary_levels(samples),

@@ -38,6 +38,9 @@ evaluate_fit <- function(samples, X, C, cores, keep = TRUE, unobserved = NULL, i
   c(result, list(B = B))
 }
 
+# Several times as fast as rowSums() on a wide matrix, which that sums in extended precision.
+row_sums <- function(M) c(M %*% rep(1, ncol(M)))
+
 as_count <- function(x) if (x <= .Machine$integer.max) as.integer(x) else x
 
 r_squared <- function(sums) {

@@ -187,7 +187,6 @@ draw_links <- function(rank, type) {
 finish_network <- function(fit, run, sums, problem) {
   type <- problem$options$type
   signed <- type == "signed"
-  fit$n.obs <- nrow(fit$X) - length(fit$unobserved.rows)
   fit <- c(fit, list(
     Cp = if (signed) run$Cp %||% pmax(run$C, 0), Cn = if (signed) run$Cn %||% pmax(-run$C, 0), Y1hat = fit$XB,
     dims = c(N = nrow(fit$X)), type = type, temper = run$temper, n.isolated = as.integer(run$isolated),

@@ -9,8 +9,6 @@ next_values <- function(model, state) {
   lag_response(model, state) + c(if (is.null(model$theta)) 0 else model$X %*% model$theta) + (model$offset %||% 0)
 }
 
-advanced <- function(state, values) rbind(values, state[seq_len(nrow(state) - nrow(values)), , drop = FALSE])
-
 # The `count` columns after Y. Gaps among its last lags are forecast in turn, from the last complete lags.
 forecast_values <- function(model, Y, count) {
   N <- ncol(Y)
@@ -45,8 +43,8 @@ variance_power <- function(errors, values) {
 # holds where the history runs out. `seen` counts the one-step errors.
 error_growth <- function(model, Y, count) {
   times <- utils::tail(model$degree + which(has_lags(Y, model$degree)), most_origins)
-  state <- lag_matrix(Y, model$degree, times)
-  Y <- cbind(Y, matrix(NA_real_, nrow(Y), count))
+  state <- unname(lag_matrix(Y, model$degree, times))
+  Y <- cbind(unname(Y), matrix(NA_real_, nrow(Y), count))
   values <- next_values(model, state)
   errors <- Y[, times, drop = FALSE] - values
   growth <- list(
@@ -60,13 +58,24 @@ error_growth <- function(model, Y, count) {
   per_level <- rep(1, nrow(Y))
   for (h in seq_len(count)) {
     squares <- (Y[, times + h - 1, drop = FALSE] - values)^2
-    known <- rowSums(!is.na(squares)) >= fewest_errors & rowSums(squares, na.rm = TRUE) > 0
-    observed[known] <- rowMeans(squares, na.rm = TRUE)[known]
-    per_level[known] <- (rowMeans(squares / pmax(values, growth$least)^growth$power, na.rm = TRUE) / observed)[known]
-    implied <- implied + rowSums(shocks^2)
+    missing <- is.na(squares)
+    squares[missing] <- 0
+    counts <- row_sums(!missing)
+    sums <- row_sums(squares)
+    known <- counts >= fewest_errors & sums > 0
+    observed[known] <- (sums / counts)[known]
+    if (any(growth$power > 0)) {
+      per_level[known] <- (row_sums(squares / pmax(values, growth$least)^growth$power) / sums)[known]
+    }
+    implied <- implied + row_sums(shocks^2)
     growth$variance[, h] <- pmax(implied, observed) * per_level
-    values <- next_values(model, state <- advanced(state, values))
-    shocks <- lag_response(model, echoes <- advanced(echoes, shocks))
+    # The newest values take the rows of the oldest, and the coefficients move to meet them.
+    oldest <- (-h %% model$degree) * nrow(Y) + seq_len(nrow(Y))
+    state[oldest, ] <- values
+    echoes[oldest, ] <- shocks
+    model$Theta <- model$Theta[, (seq_len(nrow(state)) + nrow(Y) - 1) %% nrow(state) + 1, drop = FALSE]
+    values <- next_values(model, state)
+    shocks <- lag_response(model, echoes)
   }
   growth
 }

@@ -8,7 +8,7 @@
 #' out the loadings that may be noise, and the intervals reach over both readings.
 #'
 #' `method = "onestep"` is what the package \pkg{nmfkc} does. It treats `X1` and `X2` as known, so its intervals are too
-#' short. With fewer than 5 samples it is the default, with a warning.
+#' short. Fewer than 5 samples cannot be resampled; unless you ask for that method, their errors and intervals are NA.
 #'
 #' @param object A fit from [nmf.rrr()] or [nmf.rrr.signed()]; for the methods, its inference.
 #' @param Y1,Y2 The responses (P1 x N) and covariates (P2 x N) that were fitted. For `predict()`, `Y1` is as for
@@ -41,7 +41,8 @@ nmf.rrr.inference <- function(object, Y1, Y2 = Y1, wild.bootstrap = TRUE, ..., Y
     abort("argument", "The fit was made with {.arg Y1.weights}, which it does not store; give them again.")
   }
   flat <- two_layers(fit)
-  request <- inference_request(flat, with_feasible_method(given, fit$n.obs))
+  too_few <- is.null(given$method) && fit$n.obs < fewest_units && isTRUE(given$wild.bootstrap)
+  request <- inference_request(flat, if (too_few) replace(given, "method", "onestep") else given)
   fitter <- if (is_signed_layers(fit)) nmf.rrr.signed else nmf.rrr
   chosen <- c(request$options, list(Y1.weights = Y1.weights))
   options <- layer_options(refit_options(with_automatic_defaults(fit), fitter, chosen))
@@ -52,7 +53,8 @@ nmf.rrr.inference <- function(object, Y1, Y2 = Y1, wild.bootstrap = TRUE, ..., Y
     check_fitted_shape(flat, samples$shape)
     check_fitted_values(flat, samples, options$cores)
     if (!is.null(given$cluster)) request$cluster <- cluster_numbers(given$cluster, samples, NULL)
-    infer_layers(fit, layers_problem(samples, options), request)
+    inferred <- infer_layers(fit, layers_problem(samples, options), request)
+    if (too_few) without_errors(inferred) else inferred
   })
 }
 
@@ -70,15 +72,14 @@ with_automatic_defaults <- function(fit) {
   fit
 }
 
-with_feasible_method <- function(given, samples) {
-  if (is.null(given$method) && samples < fewest_units && isTRUE(given$wild.bootstrap)) {
-    warn(
-      "draws", "{samples} sample{?s} cannot be resampled, so {.field X1} and {.field X2} are held as if known;",
-      "the intervals are too short."
-    )
-    given$method <- "onestep"
-  }
-  given
+without_errors <- function(inferred) {
+  warn(
+    "draws", "{inferred$n.obs} sample{?s} cannot be resampled, so the standard errors and intervals are NA.",
+    '{.code method = "onestep"} holds {.field X1} and {.field X2} as if known, and gives ones that are too short.'
+  )
+  for (name in grep("^C\\.(se|ci|cov|boot)", names(inferred), value = TRUE)) inferred[[name]][] <- NA_real_
+  inferred$coefficients[c("SE", "BSE", "z_value", "p_value", "CI_low", "CI_high")] <- NA_real_
+  inferred
 }
 
 # With X2 held, the model has two layers on the covariates X2 Y2, and C as their coefficients.

@@ -14,7 +14,7 @@ plot.fastnmfkc.prediction <- function(x, ...) {
   values <- bare_prediction(x)
   observed <- attr(x, if (is.factor(x)) "actual" else "Y1")
   if (is.factor(x) && is.null(observed)) {
-    draw_with(graphics::barplot, list(height = table(values), main = "Predicted classes", border = NA), ...)
+    draw_with(bar_plot, list(height = table(values), main = "Predicted classes", border = NA), ...)
   } else if (is.factor(x)) {
     title <- sprintf("%.1f%% classified correctly", 100 * mean(values == observed, na.rm = TRUE))
     plot_matrix(unclass(table(observed, values)), list(main = title, xlab = "Predicted", ylab = "Observed"), list(...))

@@ -8,7 +8,8 @@
 #'   `Q`, and for each factor M: `M.range`; `M.sparsity`, the share of entries below 1e-4 (X, Cp, Cn);
 #'   and `M.negfrac`, the negative entries' share of the absolute sum (X, C, B). A classifier's has `left.out`: the
 #'   `accuracy`, `log.loss` and `confusion` table of samples left out one at a time, with X and the ridge held (or in
-#'   five folds, as its `method` says). A fit to matrices or to streamed features judges at most 500 samples.
+#'   five folds, as its `method` says). Leaving one out judges at most 2,000 samples; 500 in a fit to matrices or to
+#'   streamed features.
 #' @examples
 #' cars <- t(scale(mtcars))
 #' summary(nmfkc.signed(cars[c("disp", "hp", "wt"), ], cars[c("cyl", "gear"), ], rank = 2))

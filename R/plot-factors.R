@@ -158,7 +158,7 @@ plot_bars <- function(M, name, noun, given) {
   draw_panels(titles, margins, given, heading = heading, function(q, given) {
     rows <- if (whole) seq_len(nrow(M)) else utils::head(leading$rows[[q]], rows_with_room())
     if (!whole) rows <- rows[order(-M[rows, q])]
-    at <- draw_named(graphics::barplot, list(
+    at <- draw_named(bar_plot, list(
       height = rev(unname(M[rows, q])), horiz = TRUE, border = NA, cex.axis = 0.8, yaxs = "i"
     ), utils::modifyList(given, list(col = colours[q])))
     graphics::abline(v = 0, col = "grey40")

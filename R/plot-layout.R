@@ -8,6 +8,11 @@ draw_given <- function(draw, defaults, given) {
   do.call(draw, c(defaults[setdiff(names(defaults), names(given))], given), quote = TRUE)
 }
 
+# barplot() cannot tell which of its two sizes of text a `cex` is for.
+bar_plot <- function(..., cex = 1, cex.axis = cex * graphics::par("cex.axis"), cex.names = cex.axis) {
+  graphics::barplot(..., cex.axis = cex.axis, cex.names = cex.names)
+}
+
 # Those of the user's parameters that also apply to what is added to a plot.
 among <- function(given, names) given[intersect(names, names(given))]
 

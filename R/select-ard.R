@@ -150,7 +150,7 @@ print.fastnmfkc.ard <- function(x, ...) {
 #' @rdname nmfkc.ard
 #' @export
 plot.fastnmfkc.ard <- function(x, ...) {
-  draw_with(graphics::barplot, list(
+  draw_with(bar_plot, list(
     height = x$relevance, names.arg = seq_along(x$relevance), col = highlight, border = "grey40", xlab = "Component",
     ylab = "Relevance", main = paste(x$rank, "of", x$rank.init, "components survive")
   ), ...)

@@ -17,7 +17,12 @@ fit_criteria <- function(B, samples, sums, detail) {
   c(criteria, cluster_criteria(column_distances(as_dense(samples$Y, "Use a lower `detail`.")), B))
 }
 
-correlation <- function(a, b) suppressWarnings(stats::cor(a, b))
+# As stats::cor(), which takes several times as long. NA if either is constant.
+correlation <- function(a, b) {
+  centres <- c(sum(a), sum(b)) / length(a)
+  sums <- crossprod(cbind(a - centres[1], b - centres[2]))
+  if (all(diag(sums) > 1e-26 * length(a) * centres^2)) min(sums[1, 2] / prod(sqrt(diag(sums))), 1) else NA_real_
+}
 
 column_distances <- function(U) call_core("distances", list(U = U), default_cores())
 
@@ -60,7 +65,8 @@ mean_silhouette <- function(distances, cluster) {
   means <- rowsum(if (all(known)) distances else distances[known, known], cluster) / sizes
   own <- cbind(cluster, seq_along(cluster))
   within <- means[own] * sizes[cluster] / (sizes[cluster] - 1)
-  nearest <- apply(replace(means, own, Inf), 2, min)
+  means[own] <- Inf
+  nearest <- means[cbind(max.col(-t(means), "first"), seq_along(cluster))]
   widths <- (nearest - within) / pmax(nearest, within)
   mean(replace(widths, is.na(widths), 0))
 }

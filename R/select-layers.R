@@ -207,7 +207,7 @@ plot.fastnmfkc.rrr.cv <- function(x, ...) {
   ranks <- lapply(x$QR, unique)
   if (nrow(x$QR) == 1) {
     losses <- c(x$objfunc.block, x$objfunc.fold[[1]])
-    draw_with(graphics::barplot, list(
+    draw_with(bar_plot, list(
       height = losses, names.arg = seq_along(losses), xlab = "Fold", ylab = "Held-out loss", border = NA,
       main = sprintf("Cross-validation at Q = %d, R = %d", ranks$Q, ranks$R)
     ), ...)

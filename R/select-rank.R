@@ -1,7 +1,8 @@
 # The exponential of the entropy of the components' shares of the variance of B's rows.
 effective_rank <- function(B) {
-  variances <- rowSums((B - rowMeans(B))^2)
-  if (min(dim(B)) < 2 || !(sum(variances) > 1e-26 * sum(B^2))) {
+  means <- row_sums(B) / ncol(B)
+  variances <- row_sums((B - means)^2)
+  if (min(dim(B)) < 2 || !(sum(variances) > 1e-26 * ncol(B) * sum(means^2))) {
     return(NA_real_)
   }
   shares <- variances[variances > 0] / sum(variances)

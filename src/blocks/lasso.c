@@ -1,6 +1,7 @@
 // One component at a time. While few coefficients are non-zero, as under a smooth kernel, they are
-// added one by one, each followed by Newton steps (Lawson and Hanson 1974). Beyond that, coordinate
-// descent finds the set, and Newton steps do what it cannot for nearly collinear covariates.
+// added a few at a time, and followed by Newton steps (Lawson and Hanson 1974). Beyond that,
+// coordinate descent finds the set, and Newton steps do what it cannot for nearly collinear
+// covariates.
 #include "blocks/lasso.h"
 
 #include "linalg/kernels.h"
@@ -120,20 +121,33 @@ static int count_active(const Component *c) {
   return count;
 }
 
-// Returns whether it reached the optimum while the non-zero coefficients were few.
+// Brings in the coefficient at 0 that gains most, unless that is at most `least`. Returns its gain.
+static double add_best(Exec *ex, const Component *c, double least) {
+  int best = 0;
+  double most = 0;
+  for (int d = 0; d < c->S.rows; d++) {
+    double gain = 0;
+    if (c->v[d] == 0 && (c->nonnegative ? c->r[d] : fabs(c->r[d])) > c->threshold)
+      best_change(c, d, &gain);
+    best = gain > most ? d : best;
+    most = gain > most ? gain : most;
+  }
+  return most > least ? update(ex, c, best) : 0;
+}
+
+// Returns whether it reached the optimum while the non-zero coefficients were few. A round may
+// double their number, for as long as the newcomers do not overlap much.
 static bool add_greedily(Exec *ex, const Component *c, double *decrease) {
-  for (int round = 0, calm = 0; round < 8 * FEW && count_active(c) <= FEW; round++) {
-    const double before = *decrease;
-    int best = 0;
-    double most = 0;
-    for (int d = 0; d < c->S.rows; d++) {
-      double gain = 0;
-      if (c->v[d] == 0) best_change(c, d, &gain);
-      best = gain > most ? d : best;
-      most = gain > most ? gain : most;
+  for (int round = 0, calm = 0, active; round < 8 * FEW && (active = count_active(c)) <= FEW;
+       round++) {
+    const double before = *decrease, first = add_best(ex, c, 0);
+    if (first == 0 && round > 0) return true;
+    *decrease += first;
+    for (int added = 0; added < imin(active + 2, FEW - active - 1) && first > 0; added++) {
+      const double gain = add_best(ex, c, 0.01 * first);
+      if (gain == 0) break;
+      *decrease += gain;
     }
-    if (most == 0 && round > 0) return true;
-    *decrease += update(ex, c, best);
     newton_steps(ex, c, FEW + 1, decrease);
     calm = *decrease - before <= c->negligible ? calm + 1 : 0;
     if (calm == 2) return true;

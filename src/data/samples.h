@@ -29,7 +29,7 @@ static inline double column_weight(const Samples *samples, int n) {
 
 // Without the column's factor or the blocks.
 static inline double listed_weight(const Samples *samples, int i, int j) {
-  const int entry = sparse_find(samples->exceptions, i, j);
+  const int entry = samples->exceptions.start ? sparse_find(samples->exceptions, i, j) : -1;
   return entry < 0 ? samples->base : sparse_value(samples->exceptions, entry);
 }
 

@@ -98,7 +98,8 @@ Mat holdout_scores(Exec *ex, const Stage *stage, Mat C) {
 }
 
 static Observation read_cell(const Samples *samples, int p, int n) {
-  return (Observation){table_at(&samples->Y, p, n),
+  return (Observation){samples->Y.dense.v ? AT(samples->Y.dense, p, n)
+                                          : table_at(&samples->Y, p, n),
                        listed_weight(samples, p, n) * column_weight(samples, n)};
 }
 
@@ -150,12 +151,16 @@ static void score_cells(Exec *ex, const Stage *stage, Mat X, Mat B, const double
   }
   const double *baseline = row_means(ex, stage->holdout, held, P);
   const Mat rows = mat_clone(ex, mat_t(X));
+  Scorer own = *scorer; // which can stay in registers
   for (int i = 0; i < cells.count; i++) {
     const int p = cells.items[i] % P;
-    const double fit = ex->kernels->dot(B.rows, mat_col(rows, p), mat_col(B, cells.items[i] / P));
-    score_add(scorer, seen[i], fit, baseline[p], centres[p]);
-    exec_tick(ex, 300);
+    const double *x = mat_col(rows, p), *b = mat_col(B, cells.items[i] / P);
+    double fit = 0;
+    for (int q = 0; q < B.rows; q++) fit += x[q] * b[q];
+    score_add(&own, seen[i], fit, baseline[p], centres[p]);
   }
+  *scorer = own;
+  exec_tick(ex, 300.0 * cells.count);
 }
 
 // What a group of rows adds to the scores of a column of zeros.

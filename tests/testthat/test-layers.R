@@ -246,7 +246,9 @@ test_that("groups that the data leave open are marked", {
   identified <- function(...) nmf.rrr.inference(nmf.rrr.signed(d$Y1, d$Y2, ...), d$Y1, d$Y2, FALSE)$identified.approx
   expect_identical(c(identified(2, 2), identified(2, 3)), c(TRUE, FALSE))
   few <- d$Y2[, 1:4]
-  expect_warning(nmf.rrr.inference(nmf.rrr(few), few), "4 samples", class = "fastnmfkc_warning_draws")
+  expect_warning(unsure <- nmf.rrr.inference(nmf.rrr(few), few), "4 samples", class = "fastnmfkc_warning_draws")
+  expect_true(all(is.na(c(unsure$C.se, unsure$coefficients$p_value, confint(unsure), vcov(unsure)))))
+  expect_false(anyNA(confint(nmf.rrr.inference(nmf.rrr(few), few, method = "onestep"))))
 })
 
 test_that("names follow a renaming everywhere, and stay text in DOT", {

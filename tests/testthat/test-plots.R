@@ -148,7 +148,7 @@ test_that("every plot takes one place of a layout, restores par() and shows the 
     list(nmf.cluster.flow(fits, plot = FALSE)), list(nmf.cluster.criteria(fits, flowers, plot = FALSE)),
     list(layers, which = "factors"), list(predict(layers, flowers)), list(nmfre(flowers)),
     list(quietly(nmf.rrr.ecv(flowers, rank1 = 1:2, rank2 = 1:2))), list(nmfkc.ar.latent(lagged), "irf"),
-    list(nmfkc.ar.predict(lagged, seats, n.ahead = 3))
+    list(nmfkc.ar.predict(lagged, seats, n.ahead = 3)), list(nmfkc.ard(flowers, 3, nrun = 1))
   )
   draws <- lapply(cases, function(case) function(...) do.call(plot, c(case, list(...))))
   text <- list(main = "50% {of} x^2", xlab = "a + b", ylab = "my \"y\"")
@@ -157,7 +157,7 @@ test_that("every plot takes one place of a layout, restores par() and shows the 
       par(mfrow = c(1, 3), cex = 0.9, mar = c(4, 4, 2, 2))
       plot.new()
       before <- par(no.readonly = TRUE)
-      do.call(draw, text)
+      do.call(draw, c(text, cex = 0.8, las = 1, lwd = 2))
       kept <- setdiff(names(before), c("fig", "mfg", "usr", "xaxp", "yaxp", "xlog", "ylog"))
       expect_equal(par(kept), before[kept])
       expect_identical(par("mfg"), c(1L, 2L, 1L, 3L))
