@@ -256,8 +256,8 @@ double *prior_row_losses(Exec *ex, const Prior *prior, const Sides *sides, Mat X
 //
 // Let r be the ratio of the fit's loss to the reference's. A completion keeps r of its share. The
 // first reference is a normal prior, with the share r / (1 - r); a sample's masked cells err
-// together, so each gets a tenth of it. Above rank 1 that ends at a half: a rank that is too high
-// must still show in cross-validation.
+// together, so each gets a tenth of it, diluted. Above rank 1 that ends at a half: a rank that is
+// too high must still show in cross-validation.
 double prior_share(Exec *ex, const Prior *prior, Mat X, const double *precision,
                    const double *losses) {
   const Cholesky factor = cholesky_factor(ex, mat_weighted_gram(ex, X, precision), NULL);

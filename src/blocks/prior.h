@@ -27,8 +27,8 @@ Prior prior_new(Exec *ex, const Samples *samples, const Sides *sides);
 // The same prior towards the expected values, for a fit of this rank. Its mask must list the cells.
 Prior prior_completed(Exec *ex, Prior prior, const Samples *samples, const Sides *sides, int rank);
 
-// The share at which the first reference weighs no more than the data; at most 1, and 1 if the
-// cells are listed.
+// The share, up to 1, at which the first reference weighs no more than the data; 1 if the cells are
+// listed.
 double prior_dilution(const Prior *prior);
 
 // The share that a fit of this rank starts at.

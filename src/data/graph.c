@@ -30,29 +30,30 @@ static Sparse list_corrections(Exec *ex, const Samples *network) {
   return S;
 }
 
-// The values on the diagonal, or NULL if there are others.
-static const double *only_loops(Exec *ex, Sparse pairs) {
-  double *loops = vec_zeros(ex, pairs.cols);
-  for (int j = 0; j < pairs.cols && pairs.value; j++) {
+// Parts the corrections into those on the diagonal and, if there are others, their mirror image.
+static void part_corrections(Exec *ex, Graph *graph) {
+  const Sparse pairs = graph->corrections;
+  int others = sparse_count(pairs);
+  graph->loops = vec_zeros(ex, graph->N);
+  for (int j = 0; j < graph->N; j++) {
     for (int k = pairs.start[j]; k < pairs.start[j + 1]; k++) {
-      if (pairs.row[k] != j) return NULL;
-      loops[j] = pairs.value[k];
+      if (pairs.row[k] == j) graph->loops[j] = pairs.value[k];
+      others -= pairs.row[k] == j;
     }
   }
-  return loops;
+  if (others > 0) graph->mirrored = sparse_transpose(ex, pairs);
 }
 
-static void add_listed_weights(Exec *ex, Sparse pairs, const double *x, double *out) {
-  for (int j = 0; j < pairs.cols; j++) {
-    const double own = x[j];
-    double sum = 0;
-    for (int k = pairs.start[j]; k < pairs.start[j + 1]; k++) {
-      sum += pairs.value[k] * x[pairs.row[k]];
-      if (pairs.row[k] != j) out[pairs.row[k]] += pairs.value[k] * own;
-    }
-    out[j] += sum;
-  }
-  exec_tick(ex, 8.0 * sparse_count(pairs));
+// Both triangles hold the diagonal, which is then taken off once.
+static void listed_weights_times(Exec *ex, const Graph *graph, Mat X, Mat out) {
+  mat_scale_rows(ex, out, graph->loops, X);
+  if (!graph->mirrored.start) return;
+  const Mat rows = mat_as_rows(ex, X), triangle = mat_new(ex, X.rows, X.cols);
+  mat_scale(out, -1);
+  sparse_cross(ex, triangle, graph->corrections, rows);
+  mat_add(ex, out, 1, triangle);
+  sparse_cross(ex, triangle, graph->mirrored, rows);
+  mat_add(ex, out, 1, triangle);
 }
 
 void graph_weights_times(Exec *ex, const Graph *graph, Mat X, Mat out) {
@@ -61,17 +62,14 @@ void graph_weights_times(Exec *ex, const Graph *graph, Mat X, Mat out) {
   const Mat Z = graph->node_weight ? mat_new(ex, X.rows, X.cols) : X;
   if (graph->node_weight) mat_scale_rows(ex, Z, graph->node_weight, X);
   const Mat unseen = blocks.count > 0 ? blocks_sums(ex, blocks, Z) : (Mat){0};
+  const double *ones = mat_ones(ex, X.rows).v;
+  listed_weights_times(ex, graph, Z, out);
   for (int q = 0; q < X.cols; q++) {
     const double sum = ex->kernels->absolute_sum(X.rows, mat_col(Z, q));
     double *to = mat_col(out, q);
-    mat_fill(mat_cols(out, q, 1), graph->base * sum);
+    if (!unseen.v) ex->kernels->axpy(X.rows, graph->base * sum, ones, to);
     for (int i = 0; i < X.rows && unseen.v; i++)
-      to[i] = graph->base * (sum - AT(unseen, q, held_partner(blocks, blocks.row_group[i])));
-    if (graph->loops) {
-      ex->kernels->multiply_add(X.rows, graph->loops, mat_col(Z, q), to);
-    } else {
-      add_listed_weights(ex, graph->corrections, mat_col(Z, q), to);
-    }
+      to[i] += graph->base * (sum - AT(unseen, q, held_partner(blocks, blocks.row_group[i])));
     // What is left where the listed weights cancel all the others is rounding.
     ex->kernels->drop_small(X.rows, 1e-12 * graph->base * sum, to, to);
   }
@@ -173,7 +171,7 @@ Graph graph_new(Exec *ex, const Samples *network) {
                  .blocks = network->blocks,
                  .corrections = list_corrections(ex, network),
                  .node_weight = network->column_weights};
-  graph.loops = only_loops(ex, graph.corrections);
+  part_corrections(ex, &graph);
   graph.row_weight = vec_new(ex, graph.N);
   graph_weights_times(ex, &graph, mat_ones(ex, graph.N), mat_view(graph.row_weight, graph.N, 1));
   if (graph.node_weight || graph.base != 1 || sparse_count(graph.corrections) > 0 ||

@@ -13,8 +13,9 @@ typedef struct {
   double total;
   double edges; // the cells of W * Y that are not 0
   double base;
-  Sparse corrections;  // the weights less `base`: upper triangle, outside the held blocks
-  const double *loops; // N: the same if they all lie on the diagonal; or NULL
+  Sparse corrections; // the weights less `base`: upper triangle, outside the held blocks
+  double *loops;      // N: those on the diagonal
+  Sparse mirrored;    // their transpose, unless they all lie there
   Blocks blocks;
   const double *node_weight; // N: the samples' column weights, or NULL
   double *degree;            // N: the row sums of |W * Y|

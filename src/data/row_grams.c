@@ -12,6 +12,13 @@ void add_triangle(Mat triangles, Mat M) {
     }
 }
 
+Mat triangle_unpacked(Exec *ex, Mat triangles, int row, int Q) {
+  const Mat M = mat_new(ex, Q, Q);
+  for (int q = 0; q < Q; q++)
+    for (int j = 0; j < Q; j++) AT(M, j, q) = AT(triangles, row, pair_index(q, j));
+  return M;
+}
+
 RowGrams shared_row_gram(Exec *ex, Mat M) {
   const Mat row = mat_zeros(ex, 1, pair_count(M.cols));
   add_triangle(row, M);
@@ -45,12 +52,8 @@ void rows_solve(Exec *ex, const RowProblems *problems, Mat X) {
 
 Mat rows_times(Exec *ex, Mat X, RowGrams grams) {
   const int Q = X.cols;
-  if (grams.triangles.rows == 1) {
-    const Mat M = mat_new(ex, Q, Q);
-    for (int q = 0; q < Q; q++)
-      for (int j = 0; j < Q; j++) AT(M, j, q) = AT(grams.triangles, 0, pair_index(q, j));
-    return mat_product(ex, X, M);
-  }
+  if (grams.triangles.rows == 1)
+    return mat_product(ex, X, triangle_unpacked(ex, grams.triangles, 0, Q));
   const Mat product = mat_zeros(ex, X.rows, Q);
   for (int first = 0; first < X.rows; first += ROWS_AT_ONCE) {
     const Mark mark = exec_mark(ex);

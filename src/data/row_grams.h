@@ -7,6 +7,9 @@
 // Adds the triangle of M to every row.
 void add_triangle(Mat triangles, Mat M);
 
+// The Q x Q matrix that one row holds, as a new matrix.
+Mat triangle_unpacked(Exec *ex, Mat triangles, int row, int Q);
+
 RowGrams shared_row_gram(Exec *ex, Mat M);
 
 // The triangles for `count` rows from `first` on: one for all, or one each.

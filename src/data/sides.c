@@ -1,11 +1,8 @@
 #include "data/sides.h"
 
 #include "data/row_grams.h"
-#include "linalg/eigen.h"
 #include "linalg/kernels.h"
-#include "linalg/noise.h"
 #include "linalg/product.h"
-#include "linalg/subspace.h"
 
 #include <math.h>
 
@@ -104,102 +101,16 @@ Mat by_column_weight(Exec *ex, const Sides *sides, Mat M) {
   return scaled;
 }
 
-static void scale_each_row(Mat M, const double *scales) {
-  for (int i = 0; i < M.rows && scales && M.down != 1; i++) mat_scale(mat_rows(M, i, 1), scales[i]);
-  for (int q = 0; q < M.cols && scales && M.down == 1; q++)
-    for (int i = 0; i < M.rows; i++) AT(M, i, q) *= scales[i];
-}
-
-// out = (W * Y)' other, in any layout.
-static void cross(Exec *ex, const Side *side, Mat other, Mat out, bool roughly) {
+void side_cross_into(Exec *ex, const Side *side, Mat other, Mat out, bool roughly) {
   (roughly ? table_cross_roughly : table_cross)(ex, out, &side->WY, other);
   if (!side->tether.mask) return;
   const Mark mark = exec_mark(ex);
   const Mat scaled = mat_clone(ex, other);
-  scale_each_row(scaled, side->tether.other);
+  mat_scale_rows(ex, scaled, side->tether.other, scaled);
   const Mat sums = side_weights(ex, side->tether.mask, scaled);
   for (int q = 0; q < out.cols; q++)
     for (int i = 0; i < out.rows; i++) AT(out, i, q) += side->tether.own[i] * AT(sums, i, q);
   exec_release(ex, mark);
-}
-
-typedef struct {
-  const Sides *sides;
-  const double *row_scales, *column_scales;
-} Scaled;
-
-// The scaled table's transpose times V, by row.
-static Mat scaled_scores(Exec *ex, const Scaled *table, Mat V) {
-  const Mat scores = mat_by_row(ex, table->sides->scores.WY.cols, V.cols);
-  const Mat scaled = table->row_scales ? mat_by_row(ex, V.rows, V.cols) : V;
-  if (table->row_scales) mat_copy(scaled, V);
-  scale_each_row(scaled, table->row_scales);
-  cross(ex, &table->sides->scores, scaled, scores, true);
-  scale_each_row(scores, table->column_scales);
-  return scores;
-}
-
-static void apply_outer(Exec *ex, const void *context, Mat V, Mat out) {
-  const Scaled *table = context;
-  const Mark mark = exec_mark(ex);
-  const Mat scores = scaled_scores(ex, table, V);
-  scale_each_row(scores, table->column_scales);
-  cross(ex, &table->sides->basis, scores, out, true);
-  scale_each_row(out, table->row_scales);
-  exec_release(ex, mark);
-}
-
-// W * Y = U Zt', with one weight. Its sum of squares only sets the tolerance, so twice that will
-// do.
-static Sides projected(Exec *ex, const Sides *sides, Mat U, Mat Zt, double weight) {
-  return (Sides){{sides->basis.WY, U, Zt, .base = weight},
-                 {sides->scores.WY, Zt, U, .base = weight},
-                 sides->column_weights,
-                 2 * mat_dot(ex, by_column_weight(ex, sides, Zt), Zt) / weight};
-}
-
-Sides sides_compressed(Exec *ex, const Sides *sides, int count, const double *row_scales,
-                       const double *column_scales) {
-  const Scaled table = {sides, row_scales, column_scales};
-  const int P = sides->basis.WY.cols, N = sides->scores.WY.cols;
-  // The iteration that follows does the rest, so two or three products are enough.
-  const Mat U = subspace_leading(ex, &(Operator){P, apply_outer, &table, 2, 0.5}, count);
-  const Mat Zt = U.cols > 0 ? mat_clone(ex, scaled_scores(ex, &table, U)) : mat_new(ex, N, 0);
-  const double mean =
-      ex->kernels->absolute_sum(P, side_weights(ex, &sides->basis, mat_ones(ex, N)).v) / P / N;
-  Sides compressed = projected(ex, sides, U, Zt, mean);
-  if (!row_scales) compressed.total = sides->total;
-  return compressed;
-}
-
-static Mat regressed(Exec *ex, const Side *side, Mat other, const double *factors) {
-  const Mat terms = factors ? mat_new(ex, other.rows, other.cols) : other;
-  if (factors) mat_scale_rows(ex, terms, factors, other);
-  const RowProblems rows = {side_cross_roughly(ex, side, terms),
-                            side_grams(ex, side, other, factors)};
-  rows_solve(ex, &rows, rows.F);
-  return rows.F;
-}
-
-Sides sides_regressed(Exec *ex, const Sides *sides, int count) {
-  enum { ROUNDS = 4 };
-  const int P = sides->basis.WY.cols, N = sides->scores.WY.cols;
-  Mat U = mat_new(ex, P, imin(count, imin(P, N)));
-  const Mark mark = exec_mark(ex);
-  for (size_t i = 0; i < mat_size(U); i++) U.v[i] = noise_at(i) - 0.5;
-  for (int round = 0; round < ROUNDS && U.cols > 0; round++) {
-    const Mat V = eigen_of_gram(ex, regressed(ex, &sides->scores, U, NULL), U.cols).vectors;
-    const Mat axes =
-        V.cols > 0
-            ? eigen_of_gram(ex, regressed(ex, &sides->basis, V, sides->column_weights), V.cols)
-                  .vectors
-            : V;
-    U.cols = axes.cols;
-    if (U.cols > 0) mat_copy(U, axes);
-    exec_release(ex, mark);
-  }
-  const Mat Zt = U.cols > 0 ? regressed(ex, &sides->scores, U, NULL) : mat_new(ex, N, 0);
-  return projected(ex, sides, U, Zt, 1);
 }
 
 static Mat new_cross(Exec *ex, const Side *side, Mat other, bool roughly) {
@@ -207,7 +118,7 @@ static Mat new_cross(Exec *ex, const Side *side, Mat other, bool roughly) {
   if (side->own.v) {
     mat_mul(ex, out, side->own, mat_product(ex, mat_t(side->across), other));
   } else {
-    cross(ex, side, other, out, roughly);
+    side_cross_into(ex, side, other, out, roughly);
   }
   return out;
 }

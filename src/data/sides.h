@@ -44,19 +44,13 @@ void sides_adopt(Exec *ex, Sides *sides, Table WY);
 // none.
 Mat by_column_weight(Exec *ex, const Sides *sides, Mat M);
 
-// W * Y with its rows and columns multiplied by scales, which may be NULL, and projected on its
-// leading left singular vectors, with even weights. Those vectors are the `own` of its basis.
-Sides sides_compressed(Exec *ex, const Sides *sides, int count, const double *row_scales,
-                       const double *column_scales);
-
-// The same for a table whose weights are far from even, but all positive: by a few rounds of
-// weighted regressions on each side in turn.
-Sides sides_regressed(Exec *ex, const Sides *sides, int count);
+// out = (W * Y)' other, in any layout: exactly, or as table_cross_roughly gives it.
+void side_cross_into(Exec *ex, const Side *side, Mat other, Mat out, bool roughly);
 
 // The rest return new matrices. In each, w and y are a cell's weight and value, o is its row of
 // `other`, and `fit` is the product of its rows of `own` and `old`.
 
-// The sums of w y o: exactly, or as table_cross_roughly gives them.
+// The sums of w y o.
 Mat side_cross(Exec *ex, const Side *side, Mat other);
 Mat side_cross_roughly(Exec *ex, const Side *side, Mat other);
 

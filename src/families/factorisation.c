@@ -6,6 +6,7 @@
 #include "blocks/penalty.h"
 #include "blocks/scores.h"
 #include "blocks/starts.h"
+#include "data/compression.h"
 #include "data/row_grams.h"
 #include "engine/holdout.h"
 #include "families/factorisation_runs.h"
@@ -43,13 +44,13 @@ static const void *prepare(Exec *ex, const Stage *stage) {
   if (stage->problem->bases_given && settings->restriction == RESTRICT_FIXED && !f->samples.A.v)
     return f;
   f->prior = prior_new(ex, &f->samples, &f->sides);
-  const bool is_held = f->prior.mask && !f->samples.A.v; // covariates hold the fit without a prior
-  if (is_held) measure_reference(ex, f, settings->loss);
-  if (f->prior.cells.start) return f;
-  compress_table(ex, f, settings->loss, stage->problem->max_rank);
+  // Covariates hold the fit without a prior.
+  if (f->prior.mask && !f->samples.A.v) measure_reference(ex, f, settings->loss);
+  if (!f->prior.cells.start) compress_table(ex, f, settings->loss, stage->problem->max_rank);
   return f;
 }
 
+// Each rank completes the table for itself, so that it does not depend on the other candidates.
 static const void *specialise(Exec *ex, const Stage *stage) {
   if (!((const Factorisation *)stage->prepared)->prior.cells.start) return stage->prepared;
   Factorisation *f = exec_alloc(ex, 1, sizeof(Factorisation));

@@ -3,6 +3,7 @@
 // starts find, so a few of those are tried too, all loosely, and the best is taken further.
 #include "blocks/divergence.h"
 #include "blocks/penalty.h"
+#include "data/compression.h"
 #include "families/factorisation_runs.h"
 #include "linalg/noise.h"
 #include "published/nonnegative.h"

@@ -11,13 +11,6 @@
 
 #include <math.h>
 
-static Mat unpacked(Exec *ex, Mat triangles, int row, int size) {
-  const Mat M = mat_new(ex, size, size);
-  for (int r = 0; r < size; r++)
-    for (int j = 0; j <= r; j++) AT(M, j, r) = AT(M, r, j) = AT(triangles, row, pair_index(r, j));
-  return M;
-}
-
 // The loss for the covariates E'A, whose ridge is their side of the guard.
 static Loss encoded_loss(Exec *ex, const Loss *loss, Mat E, double guard) {
   Loss encoded = {LOSS_SHARED, loss->total, loss_times(ex, loss, E),
@@ -29,7 +22,7 @@ static Loss encoded_loss(Exec *ex, const Loss *loss, Mat E, double guard) {
   const Mat triangles = row_grams_of(ex, loss_row_grams(ex, loss, E), 0, loss->G.rows);
   Mat *row_S = exec_alloc(ex, (size_t)loss->G.rows, sizeof(Mat));
   for (int p = 0; p < loss->G.rows; p++)
-    row_S[p] = unpacked(ex, triangles, triangles.rows > 1 ? p : 0, E.cols);
+    row_S[p] = triangle_unpacked(ex, triangles, triangles.rows > 1 ? p : 0, E.cols);
   encoded.kind = LOSS_BY_ROW;
   encoded.row_S = row_S;
   return encoded;

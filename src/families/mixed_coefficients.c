@@ -1,4 +1,5 @@
 // Generalised least squares for the fixed effects.
+#include "data/row_grams.h"
 #include "families/mixed.h"
 
 #include "linalg/cholesky.h"
@@ -60,9 +61,7 @@ static void solve_nonnegative(Exec *ex, Mat S, Mat t, Mat v) {
 
 // With one pattern the normal equations are S V M = T, and the two sides are solved apart.
 static void solve_sides(Exec *ex, Mat S, Mat triangle, Mat V) {
-  const Mat M = mat_new(ex, V.cols, V.cols);
-  for (int q = 0; q < V.cols; q++)
-    for (int j = 0; j < V.cols; j++) AT(M, j, q) = triangle.v[pair_index(q, j)];
+  const Mat M = triangle_unpacked(ex, triangle, 0, V.cols);
   const Cholesky left = cholesky_factor(ex, S, NULL), right = cholesky_factor(ex, M, NULL);
   cholesky_solve(ex, &right, V);
   cholesky_solve(ex, &left, mat_t(V));

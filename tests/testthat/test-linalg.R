@@ -20,6 +20,9 @@ test_that("products equal R's, in every shape and layout", {
       expect_equal(found$gram, tcrossprod(A), tolerance = 1e-13)
     })
   }
+  A <- normal(40, 5000)
+  B <- normal(5000, 8)
+  expect_equal(linalg(A, B, by.row = c(1L, 1L))$product, A %*% B, tolerance = 1e-13)
 })
 
 test_that("the Cholesky factor, the tridiagonal form and the eigenvectors equal R's", {
@@ -55,4 +58,34 @@ test_that("beside the portable kernels, a tuned BLAS is the default", {
   }
   expect_identical(product(NULL, TRUE), product(TRUE, FALSE))
   expect_identical(product(NULL, FALSE), product(FALSE, TRUE))
+})
+
+test_that("a sparse table that is gathered in single precision fits as its dense form does, in any units", {
+  Y <- planted_counts(400, 12000, 10, words = 20)
+  # Noise in every cell makes the table dense, and changes nothing else.
+  expected <- nonnegative(as.matrix(Y) + 1e-40, rank = 10)
+  with_each_kernel(function() {
+    for (unit in c(1e-45, 1e45)) {
+      fit <- nonnegative(Y * unit, rank = 10)
+      expect_equal(fit$X, expected$X, tolerance = 1e-5)
+      expect_equal(fit$objfunc.iter[fit$iter], fit$objfunc)
+    }
+  })
+})
+
+test_that("the steps on a large graph are the same in single precision as in double", {
+  skip_if_not_installed("igraph")
+  Y <- planted_network(12000, 10, 10, 2)$Y
+  steps <- function(epsilon) quietly(nmfkc.net(Y, 10, epsilon = epsilon, maxit = 3))[c("X", "C", "objfunc")]
+  with_each_kernel(function() expect_equal(steps(1e-6), steps(0), tolerance = 1e-6))
+})
+
+test_that("the few coefficients of a large kernel are optimal", {
+  U <- t(scale(quakes[1:300, 1:3]))
+  Y <- rbind(quakes$mag, quakes$stations / 10)[, 1:300]
+  A <- nmfkc.kernel(U, beta = 0.5)
+  fit <- nonnegative(Y, A, 2, epsilon = 1e-10)
+  expect_lt(sum(fit$C > 0), 150)
+  slope <- t(fit$X) %*% (fit$XB - Y) %*% t(A)
+  expect_lt(max(abs(pmin(fit$C, slope))), 1e-3)
 })
