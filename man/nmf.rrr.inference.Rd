@@ -97,7 +97,7 @@ Noise makes the groups overlap more than they do, which biases \code{C}. So half
 out the loadings that may be noise, and the intervals reach over both readings.
 
 \code{method = "onestep"} is what the package \pkg{nmfkc} does. It treats \code{X1} and \code{X2} as known, so its intervals are too
-short. With fewer than 5 samples it is the default, with a warning.
+short. Fewer than 5 samples cannot be resampled; unless you ask for that method, their errors and intervals are NA.
 }
 \examples{
 cars <- t(scale(mtcars))

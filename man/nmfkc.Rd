@@ -158,10 +158,13 @@ solves each sample's scores exactly, without a prior.
 \section{Masked cells}{
 
 Without covariates, nothing in the loss holds the fit in masked cells, and an exact fit can put wild values there.
-So under \code{"als"} each counts as observed at a reference, with a share \code{prior} of its row's weight. The reference
-averages the rows' means, scaled to each sample's size, with fits of lower rank, so a rank that is too high does
-little harm. \code{"auto"} follows the fit's estimated error on new cells: it vanishes for an exact fit, and is strong
-for one that predicts no better than the reference. \code{summary()} reports it.
+So under \code{"als"} each counts as observed at its expected value, with a share \code{prior} of its row's weight. Those
+values come from the other rows, by a factor model that shrinks towards the rows' means as far as they predict
+better. \code{"auto"} is 1, which fits the completed table (4 at rank 1); it falls where the fit predicts far better than
+that model. \code{summary()} reports it. A sample with no observed cell gets the others' mean scores, and no cluster.
+
+Masked cells that are too many to list, as in held blocks or beside sparse weights on a large table, are held more
+weakly, at the rows' means scaled to each sample's size.
 }
 
 \examples{

@@ -24,7 +24,8 @@ A list of class \code{"summary.nmfkc.signed"}. It has the fit's scalar fields, \
 \code{Q}, and for each factor M: \code{M.range}; \code{M.sparsity}, the share of entries below 1e-4 (X, Cp, Cn);
 and \code{M.negfrac}, the negative entries' share of the absolute sum (X, C, B). A classifier's has \code{left.out}: the
 \code{accuracy}, \code{log.loss} and \code{confusion} table of samples left out one at a time, with X and the ridge held (or in
-five folds, as its \code{method} says). A fit to matrices or to streamed features judges at most 500 samples.
+five folds, as its \code{method} says). Leaving one out judges at most 2,000 samples; 500 in a fit to matrices or to
+streamed features.
 }
 \description{
 Summarise a signed fit

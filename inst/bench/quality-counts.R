@@ -49,14 +49,19 @@ list(
   "Filling gaps" = function() {
     gaps_table(list(
       volcano = volcano, Sonar = t(package_data("Sonar", "mlbench")[1:60]), mtcars = t(mtcars),
-      BCI = species_table("BCI"), mite = species_table("mite"), nottem = matrix(nottem, 12)
+      BCI = species_table("BCI"), mite = species_table("mite"), nottem = matrix(nottem, 12),
+      Glass = t(package_data("Glass", "mlbench")[1:9]), Vehicle = t(package_data("Vehicle", "mlbench")[1:18]),
+      varespec = species_table("varespec"), WorldPhones = WorldPhones
     ))
   },
   "Filling gaps, set aside" = function() {
+    columns <- function(frame) t(data.matrix(stats::na.omit(frame)))
     gaps_table(list(
-      Glass = t(package_data("Glass", "mlbench")[1:9]), Vehicle = t(package_data("Vehicle", "mlbench")[1:18]),
-      dune = species_table("dune"), varespec = species_table("varespec"), UScrime = t(MASS::UScrime),
-      co2 = matrix(co2, 12), attitude = t(attitude), eurodist = as.matrix(eurodist)
+      Ozone = columns(package_data("Ozone", "mlbench")[4:10]), quakes = columns(abs(quakes)),
+      Ionosphere = 1 + columns(package_data("Ionosphere", "mlbench")[3:34]), Orange = matrix(Orange$circumference, 7),
+      Zoo = columns(package_data("Zoo", "mlbench")[1:16]), UScereal = columns(MASS::UScereal[2:10]),
+      gasoline = 1 + t(unclass(package_data("gasoline", "pls")$NIR)), USAccDeaths = matrix(USAccDeaths, 12),
+      yarn = t(unclass(package_data("yarn", "pls")$NIR)), Loblolly = matrix(Loblolly$height, 6)
     ))
   }
 )

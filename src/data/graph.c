@@ -35,7 +35,7 @@ static void part_corrections(Exec *ex, Graph *graph) {
   const Sparse pairs = graph->corrections;
   int others = sparse_count(pairs);
   graph->loops = vec_zeros(ex, graph->N);
-  for (int j = 0; j < graph->N; j++) {
+  for (int j = 0; j < graph->N && pairs.row; j++) {
     for (int k = pairs.start[j]; k < pairs.start[j + 1]; k++) {
       if (pairs.row[k] == j) graph->loops[j] = pairs.value[k];
       others -= pairs.row[k] == j;

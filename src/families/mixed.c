@@ -65,8 +65,12 @@ typedef struct {
 static Step step(Exec *ex, void *state) {
   Run *run = state;
   const Estimate *at = &run->likelihood.estimate;
+  const Mat V = mat_clone(ex, at->V);
   const StepOutcome outcome = quasi_newton_step(ex, &run->search);
-  if (outcome == STEP_STUCK) quasi_newton_refresh(ex, &run->search);
+  if (outcome == STEP_STUCK) { // a non-negative C is improved from where it stands
+    mat_copy(at->V, V);
+    quasi_newton_refresh(ex, &run->search);
+  }
   if (run->record.cols < MOST_RECORDED)
     mat_copy(mat_cols(run->record, run->record.cols++, 1),
              mat_view((double[]){at->residual, at->squares, at->nll}, 3, 1));
