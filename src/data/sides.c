@@ -17,9 +17,27 @@ static double weight_of(const void *data, int i, int j) {
   return in_held_block(((const Samples *)data)->blocks, i, j) ? 0 : listed_weight(data, i, j);
 }
 
+static Sparse outside_blocks(Exec *ex, Sparse S, Blocks blocks) {
+  int *start = exec_zeros(ex, (size_t)S.cols + 1, sizeof(int)), count = 0;
+  int *row = exec_alloc(ex, (size_t)sparse_count(S), sizeof(int));
+  double *value = S.value ? vec_new(ex, sparse_count(S)) : NULL;
+  for (int j = 0; j < S.cols; start[++j] = count) {
+    const int held = held_partner(blocks, blocks.column_group[j]);
+    for (int k = S.start[j]; k < S.start[j + 1]; k++) {
+      row[count] = S.row[k];
+      if (value) value[count] = S.value[k];
+      count += blocks.row_group[S.row[k]] != held;
+    }
+  }
+  exec_tick(ex, 10.0 * sparse_count(S));
+  return (Sparse){S.rows, S.cols, start, row, value};
+}
+
 static Table weighted_values(Exec *ex, const Samples *data) {
   const Sparse S = data->exceptions;
   if (data->base == 1 && !weighs_cells(data)) return data->Y;
+  if (data->base == 1 && !S.start && !data->Y.dense.v)
+    return table_of_sparse(outside_blocks(ex, data->Y.sparse, data->blocks));
   if (!data->Y.dense.v || data->blocks.count > 0)
     return table_weighted(ex, &data->Y, weight_of, data).table;
   const Mat Y = data->Y.dense, WY = mat_new(ex, Y.rows, Y.cols);
@@ -35,11 +53,14 @@ static double weighted_squares(const Exec *ex, const Samples *data, const Table 
   for (int j = 0; j < WY->cols; j++) {
     const Column column = table_column(WY, j);
     double sum = 0;
-    if (!column.row) sum = ex->kernels->dot(column.count, column.value, mat_col(data->Y.dense, j));
-    for (int k = 0; column.row && k < column.count; k++) {
-      const double wy = column_value(column, k);
-      sum += data->exceptions.start ? wy * wy / listed_weight(data, column.row[k], j)
-                                    : wy * wy / data->base;
+    if (!column.row) {
+      sum = ex->kernels->dot(column.count, column.value, mat_col(data->Y.dense, j));
+    } else if (column.value && !data->exceptions.start) {
+      sum = ex->kernels->dot(column.count, column.value, column.value) / data->base;
+    } else {
+      for (int k = 0; k < column.count; k++)
+        sum += column_value(column, k) * column_value(column, k) /
+               listed_weight(data, column.row[k], j);
     }
     total += column_weight(data, j) * sum;
   }

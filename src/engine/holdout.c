@@ -28,17 +28,28 @@ static int group_in_column(Region region, int n) {
   return region.blocks.count > 0 ? held_partner(region.blocks, region.blocks.column_group[n]) : 0;
 }
 
+// Lists the `places` of column n's entries in the region, without a branch to mispredict.
+static int entries_within(Region region, Column column, int n, int *places) {
+  const int group = group_in_column(region, n);
+  int count = 0;
+  for (int k = 0; k < column.count; k++) {
+    places[count] = k;
+    count += row_group(region, column_row(column, k)) == group;
+  }
+  return count;
+}
+
 // Adds w and w * y of its cells to their rows' sums.
 static void sum_region(Exec *ex, const Samples *samples, Region region, Holdout totals) {
   double *unlisted = vec_zeros(ex, imax(region.blocks.count, 1));
+  int *places = exec_alloc(ex, (size_t)samples->Y.rows, sizeof(int));
   for (int i = 0; i < region.columns.count; i++) {
     const int n = region_column(region, i);
     const double factor = column_weight(samples, n);
     const Column y = table_column(&samples->Y, n), w = exceptions_in(samples, n);
     unlisted[group_in_column(region, n)] += factor * samples->base;
-    for (int k = 0; k < y.count; k++)
-      if (region_has(region, column_row(y, k), n))
-        totals.sums[column_row(y, k)] += factor * samples->base * column_value(y, k);
+    for (int j = 0, count = entries_within(region, y, n, places); j < count; j++)
+      totals.sums[column_row(y, places[j])] += factor * samples->base * column_value(y, places[j]);
     for (int k = 0; k < w.count; k++) {
       const double more =
           factor * (column_value(w, k) - samples->base) * region_has(region, w.row[k], n);
@@ -95,6 +106,13 @@ Mat holdout_scores(Exec *ex, const Stage *stage, Mat C) {
   if (stage->problem->holds == HOLD_KERNEL_COLUMNS)
     A = kernel_block(ex, A, subset_without(ex, held, A.rows), held);
   return mat_product(ex, C, A);
+}
+
+// For a few terms, a kernel's call costs more than it saves.
+static double short_dot(int count, const double *x, const double *y) {
+  double sum = 0;
+  for (int q = 0; q < count; q++) sum += x[q] * y[q];
+  return sum;
 }
 
 static Observation read_cell(const Samples *samples, int p, int n) {
@@ -154,9 +172,7 @@ static void score_cells(Exec *ex, const Stage *stage, Mat X, Mat B, const double
   Scorer own = *scorer; // which can stay in registers
   for (int i = 0; i < cells.count; i++) {
     const int p = cells.items[i] % P;
-    const double *x = mat_col(rows, p), *b = mat_col(B, cells.items[i] / P);
-    double fit = 0;
-    for (int q = 0; q < B.rows; q++) fit += x[q] * b[q];
+    const double fit = short_dot(B.rows, mat_col(rows, p), mat_col(B, cells.items[i] / P));
     score_add(&own, seen[i], fit, baseline[p], centres[p]);
   }
   *scorer = own;
@@ -207,6 +223,7 @@ static void score_region(Exec *ex, const Stage *stage, Region region, Mat X, Mat
   const Zeros *zeros = zeros_by_group(ex, region, X, scorer->loss, baseline, centres);
   const Mat rows = mat_clone(ex, mat_t(X));
   B = mat_clone(ex, B);
+  int *places = exec_alloc(ex, (size_t)X.rows, sizeof(int));
   double unlisted = 0;
   for (int i = 0; i < region.columns.count; i++) {
     const int n = region_column(region, i);
@@ -214,13 +231,14 @@ static void score_region(Exec *ex, const Stage *stage, Region region, Mat X, Mat
     unlisted += factor * samples->base * X.rows;
     add_zeros(scorer, &zeros[group_in_column(region, n)], b, factor * samples->base);
     const Column y = table_column(&samples->Y, n), w = exceptions_in(samples, n);
-    for (int k = 0; k < w.count + y.count; k++) {
+    const int within = entries_within(region, y, n, places);
+    for (int k = 0; k < w.count + within; k++) {
       const bool of_weight = k < w.count;
-      const int p = of_weight ? w.row[k] : column_row(y, k - w.count);
+      const int p = of_weight ? w.row[k] : column_row(y, places[k - w.count]);
       if (!region_has(region, p, n)) continue;
-      const double fit = ex->kernels->dot(B.rows, mat_col(rows, p), b);
+      const double fit = short_dot(B.rows, mat_col(rows, p), b);
       const double weight = factor * listed_weight(samples, p, n);
-      const Observation seen = {of_weight ? 0 : column_value(y, k - w.count), weight};
+      const Observation seen = {of_weight ? 0 : column_value(y, places[k - w.count]), weight};
       score_add(scorer, seen, fit, baseline[p], centres[p]);
       score_add(scorer, (Observation){0, of_weight ? -factor * samples->base : -weight}, fit,
                 baseline[p], centres[p]);
