@@ -26,6 +26,14 @@ test_that("small rows predict the large ones that the loss attends to", {
   expect_lt(gap_error(t(MASS::Boston), rank = 2), 0.7)
 })
 
+test_that("components that look like noise at first are found later", {
+  expect_lt(gap_error(volcano, rank = 10), 0.05)
+})
+
+test_that("weak correlations are not shrunk away", {
+  expect_lt(gap_error(t(mlbench_data("Glass")[1:9]), rank = 6), 0.81)
+})
+
 test_that("a table that is mostly gaps falls back on the rows' means", {
   for (Y in list(t(attitude), t(swiss))) expect_lt(gap_error(Y, rank = 4, share = 0.6), 1.05)
 })
