@@ -158,12 +158,17 @@ test_that("a long grid shows progress, can be stopped, and runs in forked childr
   skip_on_os("windows")
   withr::local_options(cli.progress_show_after = 0, cli.progress_handlers_only = "logger")
   data <- planted_signed(30, 400, 20, 4)
-  endless <- function() {
-    setTimeLimit(elapsed = 2, transient = TRUE)
+  endless <- function(seconds) {
+    setTimeLimit(elapsed = seconds, transient = TRUE)
     on.exit(setTimeLimit())
     nmfkc.signed.ecv(data$Y, data$A, 2:3, seeds = 1:100, epsilon = 0, maxit = 1000)
   }
-  expect_output(expect_error(endless(), "time limit"), "/1000")
+  # A slow machine may be stopped while it still draws the folds, and then gets longer.
+  for (seconds in c(2, 8, 32)) {
+    shown <- capture_output(expect_error(endless(seconds), "time limit"))
+    if (nzchar(shown)) break
+  }
+  expect_match(shown, "/1000")
   run <- function(i) nmfkc.signed.ecv(data$Y, data$A)
   expect_identical(parallel::mclapply(1:2, run, mc.cores = 2)[[2]], run())
 })
