@@ -59,9 +59,10 @@ check_class_weights <- function(x, arg) {
   x
 }
 
-# Leaving out a sample costs as much as fitting it. So a fit to matrices, or to a formula's streamed features, leaves
-# out at most the first number of samples, and other fits to a formula the second.
-most_probes <- c(500, 2000)
+# Leaving out a sample costs as much as fitting it, so a fit leaves out at most this many. Those to matrices, or to a
+# formula's streamed features, take the fewer.
+most_probes <- 2000
+fewer_probes <- 500
 
 # The `columns` to leave out, with their `classes` and `weights`; NULL unless the problem is a classifier's.
 # Their leverages give their left-out scores `exactly` if C is that of a ridge regression.
@@ -79,7 +80,7 @@ class_probes <- function(problem) {
   }
   weights <- if (has_weights(samples)) colMeans(cell_weights(samples)) else rep(1, length(classes))
   columns <- which(!is.na(classes) & weights > 0)
-  if (exactly) columns <- columns[spread_picks(length(columns), most_probes[2 - sampled])]
+  if (exactly) columns <- columns[spread_picks(length(columns), if (sampled) fewer_probes else most_probes)]
   list(columns = columns, classes = classes[columns], weights = weights[columns], exactly = exactly)
 }
 

@@ -24,7 +24,7 @@ nmf.cluster.flow <- function(fits, reference = NULL, names = NULL, plot = TRUE, 
   count <- length(compared$ranks)
   reference <- check_count(reference %||% (count %/% 2 + 1), "reference")
   if (reference > count) stop_argument(reference, "reference", paste("a position from 1 to", count))
-  clusters <- do.call(cbind, lapply(compared$scores, function(B) largest_in_columns(B)))
+  clusters <- do.call(cbind, lapply(compared$scores, largest_in_columns))
   clusters <- with_names(clusters, colnames(compared$scores[[1]]), compared$labels)
   known <- replace(clusters, is.na(clusters), 0L)
   result <- structure(class = c("fastnmfkc.cluster.flow", "nmf.cluster.flow"), list(

@@ -11,6 +11,8 @@
 #include <math.h>
 
 enum { LEAST_TRIALS = 3, MOST_TRIALS = 12 };
+// The tolerance of runs that only compare starts.
+static const double LOOSE_EPSILON = 1e-2;
 // A start gives this share of each component to the margin, so that every count has a fit.
 static const double LIFTED_SHARE = 0.05;
 

@@ -6,9 +6,6 @@
 #include "blocks/prior.h"
 #include "engine/search.h"
 
-// The tolerance of runs that only prepare or compare starts.
-static const double LOOSE_EPSILON = 1e-2;
-
 // What the fits to one table share, whatever their rank and start.
 typedef struct {
   Subset observed; // the columns that `samples` keeps

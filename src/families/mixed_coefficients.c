@@ -1,7 +1,7 @@
 // Generalised least squares for the fixed effects.
-#include "data/row_grams.h"
 #include "families/mixed.h"
 
+#include "data/row_grams.h"
 #include "linalg/cholesky.h"
 #include "linalg/kernels.h"
 #include "linalg/product.h"

@@ -64,6 +64,15 @@ test_that("many samples still get a ridge if leaving one out shows overfitting",
   expect_lt(sd(predict(fit, rbind(1, diag(6)))), sd(y[1:6]) / 2)
 })
 
+test_that("a rank that predicts worse than the rows' means falls back on them in masked cells", {
+  skip_if_not_installed("MASS")
+  Y <- t(MASS::Boston)
+  held <- withr::with_seed(1, sample(length(Y), length(Y) / 5))
+  seen <- replace(Y, held, NA)
+  error <- function(values) sqrt(mean((values - Y)[held]^2))
+  expect_lt(error(nonnegative(seen, rank = 1)$XB), 1.1 * error(rowMeans(seen, na.rm = TRUE)))
+})
+
 test_that("a rank that is too high imputes about as well as the right one", {
   Y <- t(iris[1:4])
   held <- withr::with_seed(1, sample(600, 120))

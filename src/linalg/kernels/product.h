@@ -100,6 +100,7 @@ INLINE void aim_ahead(const Product *p, Tile *t) {
 }
 
 // Columns go in groups of PANEL, so that a group of B and a panel of A share the first-level cache.
+// A shallow B fits there whole.
 // Small tiles wait on the latency of their few sums, so remainders are shared out evenly.
 KERNEL void product(const Product *p) {
   const int width = p->B.rows * p->C.cols <= SHALLOW_CELLS ? p->C.cols : PANEL;

@@ -179,8 +179,11 @@ INLINE void ratios_from(const SampledRatios *job, Gathered X, const Source sourc
 }
 
 KERNEL void sampled_ratios(const SampledRatios *job) {
-  if (job->X.singles) ratios_from(job, gathered(job->X), DISTANT_SINGLES);
-  if (!job->X.singles) ratios_from(job, gathered(job->X), DISTANT);
+  if (job->X.singles) {
+    ratios_from(job, gathered(job->X), DISTANT_SINGLES);
+  } else {
+    ratios_from(job, gathered(job->X), DISTANT);
+  }
 }
 
 const RowKernels ROW_KERNEL_TABLE = {sparse_cross_rows, sampled_ratios, sampled_dots,
